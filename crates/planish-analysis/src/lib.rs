@@ -1,0 +1,1 @@
+//! Analyses of functions and modules. Internal to planish.

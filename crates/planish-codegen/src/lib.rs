@@ -1,0 +1,1 @@
+//! The target-independent back end. Internal to planish.

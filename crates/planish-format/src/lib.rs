@@ -1,0 +1,1 @@
+//! Reads and writes LLVM IR. Internal to planish.

@@ -1,0 +1,1 @@
+//! Interprocedural transforms. Internal to planish.

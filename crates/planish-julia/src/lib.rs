@@ -1,0 +1,1 @@
+//! Julia's passes. Internal to planish.

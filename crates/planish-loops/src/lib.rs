@@ -1,0 +1,1 @@
+//! Loop transforms. Internal to planish.

@@ -1,0 +1,1 @@
+//! ELF objects, unwind tables and DWARF. Internal to planish.

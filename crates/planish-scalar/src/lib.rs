@@ -1,0 +1,1 @@
+//! Scalar transforms. Internal to planish.

@@ -1,0 +1,1 @@
+//! Triples, CPUs and cost models. Internal to planish.

@@ -1,0 +1,1 @@
+//! The vectorizers. Internal to planish.

@@ -1,0 +1,1 @@
+//! A fast optimizer and back end for LLVM IR.

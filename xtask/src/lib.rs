@@ -1,0 +1,1 @@
+//! Automation for developing planish.
