@@ -1,1 +1,4 @@
-//! Analyses of functions and modules. Internal to planish.
+//! What passes want to know about a function or a module. Internal to planish.
+
+pub mod control;
+pub mod facts;

@@ -1,1 +1,7 @@
-//! The target-independent back end. Internal to planish.
+//! The part of the back end that knows no target. Internal to planish.
+
+mod backend;
+pub mod legalize;
+pub mod mir;
+
+pub use backend::{Backend, Machine};

@@ -157,6 +157,14 @@ impl AttrSet {
         self.flags >> attr as u32 & 1 != 0
     }
 
+    pub(crate) fn shares_flag(&self, other: &AttrSet) -> bool {
+        self.flags & other.flags != 0
+    }
+
+    pub(crate) fn flags_within(&self, other: &AttrSet) -> bool {
+        self.flags & !other.flags == 0
+    }
+
     pub fn add(&mut self, attr: Attr) {
         self.flags |= 1 << attr as u32;
     }

@@ -227,7 +227,13 @@ impl Intrinsic {
 
     /// The positions of the arguments that must be constants.
     pub fn immediate_args(self) -> impl Iterator<Item = usize> {
-        TABLE[self as usize].3.split(' ').skip(1).enumerate().filter(|(_, word)| word.starts_with('#')).map(|(i, _)| i)
+        static MASKS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+            let mask =
+                |row: &str| row.rsplit(' ').fold(0, |mask, word| mask << 1 | u8::from(word.starts_with('#'))) >> 1;
+            TABLE.iter().map(|row| mask(row.3)).collect()
+        });
+        let mask = MASKS[self as usize];
+        (0..(u8::BITS - mask.leading_zeros()) as usize).filter(move |index| mask >> index & 1 != 0)
     }
 
     /// The overloaded types that function type `ty` gives this intrinsic, or `None` if it is not a type of it.

@@ -20,6 +20,7 @@ mod metadata;
 mod module;
 mod op;
 mod types;
+mod verify;
 
 pub use attributes::*;
 pub use builder::Builder;
@@ -36,6 +37,7 @@ pub use metadata::*;
 pub use module::Module;
 pub use op::*;
 pub use types::*;
+pub use verify::{Fault, Verdict, check_function, check_global, check_types, verify_function, verify_module};
 
 /// Declares a fieldless enum together with the keyword that spells each variant in LLVM's text.
 macro_rules! keyword_enum {

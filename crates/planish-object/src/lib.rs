@@ -1,1 +1,3 @@
-//! ELF objects, unwind tables and DWARF. Internal to planish.
+//! Turns machine code and a module's globals into an ELF object. Internal to planish.
+
+pub mod code;

@@ -1,1 +1,18 @@
-//! The pass manager. Internal to planish.
+//! Runs passes: caches analyses, skips what need not run, and lets users watch. Internal to planish.
+//!
+//! A pass does not say what it changed or preserved. Every edit advances the function's version, and an analysis is
+//! valid for the version it was computed at, so no pass can leave a stale one behind by forgetting.
+
+mod analyses;
+mod environment;
+mod instrument;
+mod manager;
+mod registry;
+mod syntax;
+
+pub use analyses::{Analyses, Analysis, DependsOn};
+pub use environment::{Environment, Remark};
+pub use instrument::{Instrumentation, PassFilter, Printer};
+pub use manager::{FunctionPass, FunctionPipeline, ModulePass, ModulePipeline};
+pub use registry::{Params, PassInfo, Scheduled};
+pub use syntax::{Element, parse_pipeline};

@@ -1,1 +1,4 @@
 //! What transforms share. Internal to planish.
+
+pub mod loops;
+pub mod values;

@@ -1,1 +1,7 @@
 //! The vectorizers. Internal to planish.
+
+use planish_pass::{FunctionPass, ModulePass, PassInfo};
+
+pub static FUNCTION_PASSES: &[PassInfo<dyn FunctionPass>] = &[];
+
+pub static MODULE_PASSES: &[PassInfo<dyn ModulePass>] = &[];

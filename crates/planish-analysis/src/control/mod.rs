@@ -1,0 +1,1 @@
+//! How control flows: loops, their evolution and block frequencies.

@@ -1,0 +1,1 @@
+//! What is true of values, memory and calls.

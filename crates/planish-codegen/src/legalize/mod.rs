@@ -1,0 +1,1 @@
+//! Rewrites the IR until a target can select all of it.

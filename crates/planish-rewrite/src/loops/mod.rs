@@ -1,0 +1,1 @@
+//! Loop forms, loop cloning and the loop adaptor.

@@ -1,0 +1,1 @@
+//! Folding, cloning and SSA repair.
