@@ -1,5 +1,9 @@
 //! The vectorizers. Internal to planish.
 
+mod straight;
+
+pub use straight::PASSES as STRAIGHT_LINE_PASSES;
+
 use planish_pass::{FunctionPass, ModulePass, PassInfo};
 
 pub static FUNCTION_PASSES: &[PassInfo<dyn FunctionPass>] = &[];
