@@ -115,8 +115,8 @@ impl Instrumentation {
     }
 
     /// The recorded function after each pass that changed it, with the pass's name.
-    pub fn take_history(&self) -> Vec<(String, String)> {
-        std::mem::take(&mut self.history.lock().expect("no thread panicked"))
+    pub fn history(&self) -> Vec<(String, String)> {
+        self.history.lock().expect("no thread panicked").clone()
     }
 
     pub(crate) fn watch_function(

@@ -1,0 +1,69 @@
+//! The `planish` command.
+
+mod arguments;
+mod failure;
+mod files;
+
+use arguments::{Command, Job};
+use failure::Failure;
+use planish::{Options, Output};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    match run(arguments::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("{}", failure.message);
+            failure.status.into()
+        }
+    }
+}
+
+fn run(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Opt { job, disable_output, .. } => {
+            let optimize = if job.level.is_some() { planish::optimize_at_level } else { planish::optimize };
+            let output = job.output.as_deref().unwrap_or(Path::new("-"));
+            run_job(&job, &job.options(), optimize, (!disable_output).then_some(output))
+        }
+        Command::Compile { job, emission } => {
+            let mut options = job.options();
+            emission.apply(&mut options);
+            let named_after = |file: &PathBuf| match file.file_stem().filter(|_| !files::is_standard_stream(file)) {
+                Some(stem) => Path::new(stem).with_added_extension("o"),
+                None => "out.o".into(),
+            };
+            let output = job.output.clone().or(job.file.as_ref().map(named_after));
+            run_job(&job, &options, planish::compile, output.as_deref())
+        }
+    }
+}
+
+fn run_job<T: AsRef<[u8]>>(
+    job: &Job,
+    options: &Options,
+    work: fn(&str, &Options) -> Result<Output<T>, planish::Error>,
+    destination: Option<&Path>,
+) -> Result<(), Failure> {
+    let Some(file) = job.file.as_deref().filter(|_| !job.print_passes) else {
+        return files::write(Path::new("-"), planish::describe_passes().as_bytes());
+    };
+    const STACK_BYTES: usize = 8 << 20;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(job.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
+    pool.use_current_thread().build_global().map_err(Failure::new)?;
+    let source = files::read_text(file)?;
+    let output = work(&source, options).map_err(|error| Failure::of_run(file, &source, &error))?;
+    if let Some(function) = &job.watching.dump_html {
+        let page =
+            output.history_page().ok_or_else(|| Failure::new(format_args!("no pass ran on a function @{function}")))?;
+        files::write(Path::new(&format!("{}.html", function.replace('/', "_"))), page.as_bytes())?;
+    }
+    if let Some(path) = destination {
+        files::write(path, output.product().as_ref())?;
+    }
+    eprint!("{}", output.report());
+    // The process is about to end, and freeing a module piece by piece takes time.
+    std::mem::forget(output);
+    Ok(())
+}

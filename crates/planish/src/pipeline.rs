@@ -1,0 +1,82 @@
+//! Turns pipeline text into passes. A pass of a smaller unit nests itself where it stands.
+
+use crate::Options;
+use crate::passes::{function_passes, loop_passes, misplaced, module_passes};
+use crate::schedules::{self, MARKERS};
+use planish_ir::{Context, Error, Function, Result};
+use planish_pass::{Analyses, Element, FunctionPass, ModulePipeline, PassInfo, Scheduled, parse_pipeline};
+use planish_rewrite::loops::{LoopAdaptor, LoopPass};
+
+pub(crate) fn build(text: &str, options: &Options) -> Result<ModulePipeline> {
+    let mut pipeline = ModulePipeline::default();
+    add_module_level(&mut pipeline, &parse_pipeline(text)?, Some(options))?;
+    Ok(pipeline)
+}
+
+/// `options` is `None` inside a built-in pipeline, whose extensions cannot hold another.
+fn add_module_level(pipeline: &mut ModulePipeline, elements: &[Element], options: Option<&Options>) -> Result<()> {
+    for element in elements {
+        match (element.name.as_str(), &element.children, options) {
+            ("module", Some(children), _) => add_module_level(pipeline, children, options)?,
+            ("cgscc", Some(children), _) => add_module_level(pipeline, children, None)?,
+            ("default" | "julia", None, Some(options)) => {
+                add_module_level(pipeline, &schedules::expand(element, options)?, None)?
+            }
+            _ => match find(module_passes(), element) {
+                Some(pass) => pipeline.push_module_pass(pass?),
+                None => function_level(std::slice::from_ref(element), "here")?
+                    .into_iter()
+                    .for_each(|pass| pipeline.push_function_pass(pass)),
+            },
+        }
+    }
+    Ok(())
+}
+
+fn function_level(elements: &[Element], place: &str) -> Result<Vec<Scheduled<dyn FunctionPass>>> {
+    let mut passes = Vec::new();
+    for element in elements {
+        match (element.name.as_str(), &element.children) {
+            ("function", Some(children)) => passes.extend(function_level(children, "in `function(...)`")?),
+            ("loop" | "loop-mssa", Some(children)) => passes.extend(loop_adaptor(children)?),
+            (name, Some(_)) => return Err(Error::new(format!("`{name:.80}(...)` cannot stand {place}"))),
+            (name, None) if MARKERS.contains(&name) => {
+                let nothing = |_: &mut Function, _: &Context, _: &mut Analyses| Ok(());
+                passes.push(Scheduled::new(element, true, Box::new(nothing) as Box<dyn FunctionPass>));
+            }
+            (name, None) => match find(function_passes(), element) {
+                Some(pass) => passes.push(pass?),
+                None if loop_passes().any(|pass| pass.name == name) => {
+                    passes.extend(loop_adaptor(std::slice::from_ref(element))?)
+                }
+                None => return Err(misplaced(name, place)),
+            },
+        }
+    }
+    Ok(passes)
+}
+
+fn loop_adaptor(elements: &[Element]) -> Result<Option<Scheduled<dyn FunctionPass>>> {
+    let schedule = |element: &Element| {
+        find(loop_passes(), element).unwrap_or_else(|| Err(misplaced(&element.name, "in `loop(...)`")))
+    };
+    let passes: Vec<Scheduled<dyn LoopPass>> = elements.iter().map(schedule).collect::<Result<_>>()?;
+    let (whole, required) = (Element::adaptor("loop", elements.to_vec()), passes.iter().any(|pass| pass.required));
+    Ok((!passes.is_empty())
+        .then(|| Scheduled::new(&whole, required, Box::new(LoopAdaptor::new(passes)) as Box<dyn FunctionPass>)))
+}
+
+fn find<P: ?Sized + 'static>(
+    mut table: impl Iterator<Item = &'static PassInfo<P>>,
+    element: &Element,
+) -> Option<Result<Scheduled<P>>> {
+    // LLVM spells the passes that compute or print an analysis with it as their parameter.
+    let plain = |name: String| Element { name, params: Vec::new(), children: None };
+    let element = match (element.name.as_str(), &*element.params) {
+        _ if element.children.is_some() => return None,
+        ("require", [analysis]) if analysis == "globals-aa" => &plain(analysis.clone()),
+        ("print", [analysis]) => &plain(format!("print-{analysis}")),
+        _ => element,
+    };
+    table.find(|pass| pass.name == element.name).map(|pass| pass.schedule(element))
+}
