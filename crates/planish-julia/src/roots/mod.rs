@@ -1,0 +1,185 @@
+//! Roots: builds the frame in which the collector finds a function's references.
+
+pub(crate) mod leaves;
+mod liveness;
+mod refine;
+mod slots;
+mod stack;
+mod trace;
+
+use crate::runtime::Runtime;
+use crate::{named, safepoints};
+use liveness::Liveness;
+use planish_ir::{
+    Align, Attr, AttrSlot, Block, Builder, CastOp, Context, DomTree, EntityRef, Function, Intrinsic, Op, Place, Result,
+    Type, Value,
+};
+use slots::Slots;
+use stack::StackRoots;
+use trace::{Base, Root, Roots};
+
+pub(crate) const FRAME_ALIGN: Align = Align::of(16);
+
+/// Stores the live references in a frame before each safepoint, and gives the number of slots. The function has no
+/// unreachable blocks.
+pub(crate) fn build_frame(f: &mut Function, cx: &Context, tree: &DomTree, runtime: &Runtime) -> Result<u32> {
+    let stack = StackRoots::find(f, cx)?;
+    let mut roots = Roots::trace(f, cx, tree)?;
+    roots.refine(f, tree);
+    let live = Liveness::compute(f, cx, tree, &roots, runtime);
+    let slots = Slots::assign(f, cx, tree, &roots, &live);
+    let pinned: Vec<Root> = roots.all.keys().filter(|root| live.pinned[root.index()]).collect();
+    if stack.arrays.is_empty()
+        && (live.safepoints.is_empty() || slots.count as usize + pinned.len() + stack.shadowed.len() == 0)
+    {
+        return Ok(0);
+    }
+    let mut frame = Frame::new(f, cx);
+    frame.adopt_arrays(f, cx, &stack);
+    let first_shared = frame.reserve(slots.count);
+    for write in &slots.writes {
+        let base = write.root.map_or(Base::Unmanaged, Base::Root);
+        frame.store(&mut Builder::before(f, cx, write.call), first_shared + write.slot, |b| roots.materialize(b, base));
+    }
+    for root in pinned {
+        let (slot, value) = (frame.reserve(1), roots.all[root].value);
+        let after = if f.op(value).is_terminator() { first_after_invoke(f, value) } else { value };
+        frame.store(&mut Builder::after(f, cx, after), slot, |b| roots.materialize(b, Base::Root(root)));
+    }
+    for &store in &stack.shadowed {
+        let value = f.operand(store, 0);
+        for &base in
+            roots.bases(value).iter().filter(|base| matches!(base, Base::Root(root) if !roots.is_permanent(*root)))
+        {
+            let slot = frame.reserve(1);
+            frame.store(&mut Builder::before(f, cx, store), slot, |b| roots.materialize(b, base));
+        }
+    }
+    Ok(frame.finish(f, cx, tree))
+}
+
+/// A phi of an invoke's result, on its normal edge.
+fn first_after_invoke(f: &mut Function, invoke: Value) -> Value {
+    let (from, edge) = (f.block(invoke), f.split_edge(f.block(invoke), 0));
+    let phi = f.insert(Place::Start(edge), Op::Phi, f.ty(invoke), &[]);
+    f.add_incoming(phi, from, invoke);
+    phi
+}
+
+struct Frame {
+    /// The call of `julia.new_gc_frame`.
+    value: Value,
+    size: u32,
+    /// The blocks that read or write it.
+    users: Vec<Block>,
+    block_count: usize,
+}
+
+impl Frame {
+    fn new(f: &mut Function, cx: &Context) -> Self {
+        let mut b = Builder { place: Place::Start(f.entry()), loc: None, f, cx };
+        let size = b.int(Type::I32, 0);
+        let value = b.intrinsic(Intrinsic::NewGcFrame, Type::PTR, &[size]);
+        Self { value: named(f, value, "gcframe"), size: 0, users: Vec::new(), block_count: f.block_count() }
+    }
+
+    fn reserve(&mut self, slots: u32) -> u32 {
+        self.size += slots;
+        self.size - slots
+    }
+
+    fn slot(&self, b: &mut Builder, index: u32) -> Value {
+        let index = b.int(Type::I32, index.into());
+        b.intrinsic(Intrinsic::GetGcFrameSlot, Type::PTR, &[self.value, index])
+    }
+
+    fn store(&mut self, b: &mut Builder, slot: u32, value: impl FnOnce(&mut Builder) -> Value) {
+        let (address, value) = (self.slot(b, slot), value(b));
+        b.store(value, address, b.cx.align_of(Type::TRACKED));
+        self.users.push(b.block());
+    }
+
+    fn adopt_arrays(&mut self, f: &mut Function, cx: &Context, stack: &StackRoots) {
+        stack.markers.iter().for_each(|&marker| f.erase(marker));
+        let word = cx.size_of(Type::TRACKED);
+        for &(array, words) in &stack.arrays {
+            let Op::Alloca(_, align) = f.op(array) else { continue };
+            self.size = self.size.next_multiple_of((align.bytes() / word).max(1) as u32);
+            self.users.extend(f.uses(array).map(|at| f.use_block(at)));
+            let (first, ty, mut b) = (self.reserve(words), f.ty(array), Builder::before(f, cx, array));
+            let slot = self.slot(&mut b, first);
+            let address = b.cast(CastOp::AddrSpaceCast, slot, ty);
+            f.take_name(array, address);
+            f.replace(array, address);
+        }
+    }
+
+    /// Pushes and pops the frame, and gives its size.
+    fn finish(self, f: &mut Function, cx: &Context, tree: &DomTree) -> u32 {
+        let size = f.int(cx, Type::I32, self.size.into());
+        f.set_operand(self.value, 1, size);
+        let stack = gc_stack_first(f, cx, self.value);
+        let push = |b: &mut Builder| b.intrinsic(Intrinsic::PushGcFrame, Type::VOID, &[self.value, size]);
+        if let Some(entrances) = self.error_paths(f, tree) {
+            entrances.into_iter().for_each(|block| _ = push(&mut Builder::before(f, cx, f.insertion_point(block))));
+        } else {
+            push(&mut Builder::after(f, cx, stack));
+            for exit in safepoints::exits(f) {
+                Builder::before(f, cx, exit).intrinsic(Intrinsic::PopGcFrame, Type::VOID, &[self.value]);
+            }
+        }
+        self.size
+    }
+
+    /// If only paths that never return use the frame, the blocks where they begin. No path passes two of them. What
+    /// catches the error drops the frame.
+    fn error_paths(&self, f: &Function, tree: &DomTree) -> Option<Vec<Block>> {
+        if f.block_count() != self.block_count {
+            return None;
+        }
+        let mut returns = vec![false; f.block_count()];
+        let mut pending: Vec<Block> = safepoints::exits(f).into_iter().map(|exit| f.block(exit)).collect();
+        while let Some(block) = pending.pop() {
+            if !std::mem::replace(&mut returns[block.index()], true) {
+                pending.extend_from_slice(f.preds(block));
+            }
+        }
+        if !returns[f.entry().index()] || self.users.iter().any(|block| returns[block.index()]) {
+            return None;
+        }
+        let mut entrance = vec![f.entry(); f.block_count()];
+        for &block in tree.rpo().iter().filter(|block| !returns[block.index()]) {
+            let above = tree.idom(block)?;
+            entrance[block.index()] = if returns[above.index()] { block } else { entrance[above.index()] };
+        }
+        let mut entrances: Vec<Block> = self.users.iter().map(|block| entrance[block.index()]).collect();
+        entrances.sort_unstable();
+        entrances.dedup();
+        entrances.iter().flat_map(|&block| f.preds(block)).all(|pred| returns[pred.index()]).then_some(entrances)
+    }
+}
+
+/// The call in the entry block that gets the GC stack, or else the argument that holds it.
+pub(crate) fn gc_stack(f: &Function, cx: &Context) -> Option<Value> {
+    let gets_it =
+        |inst: &Value| matches!(f.intrinsic(*inst), Some(Intrinsic::GetPgcstack | Intrinsic::GetPgcstackOrNew));
+    f.insts(f.entry()).find(gets_it).or_else(|| gc_stack_argument(f, cx))
+}
+
+pub(crate) fn gc_stack_argument(f: &Function, cx: &Context) -> Option<Value> {
+    f.args().find(|&arg| f.ty(arg) == Type::PTR && f.own_attrs(cx, AttrSlot::Param(arg.index())).has(Attr::SwiftSelf))
+}
+
+/// Makes the GC stack available right after `frame`, and gives the last instruction that it takes.
+fn gc_stack_first(f: &mut Function, cx: &Context, frame: Value) -> Value {
+    match gc_stack(f, cx) {
+        Some(call) if f.is_inst(call) => {
+            if let Some(next) = f.next(frame).filter(|&next| next != call) {
+                f.place(call, Place::Before(next));
+            }
+            call
+        }
+        Some(_) => frame,
+        None => Builder::after(f, cx, frame).intrinsic(Intrinsic::GetPgcstack, Type::PTR, &[]),
+    }
+}
