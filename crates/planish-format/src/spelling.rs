@@ -88,6 +88,11 @@ pub(crate) fn dropped_argument(intrinsic: Intrinsic) -> Option<(usize, Type, usi
     }
 }
 
+/// The position of the alignment that `memcpy` and its like once took, if there are enough arguments for it.
+pub(crate) fn retired_argument(intrinsic: Intrinsic, count: usize) -> Option<usize> {
+    (count == 5 && matches!(intrinsic, Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet)).then_some(3)
+}
+
 /// Whether a byte may stand in a name without quotes.
 pub(crate) const fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_')

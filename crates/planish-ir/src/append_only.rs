@@ -95,6 +95,16 @@ impl<T> Interner<T> {
         self.intern_by(item, |a, b| a == b, |item| item)
     }
 
+    /// Lets `intern` find an item that was defined by its index, unless it finds an equal one already.
+    pub fn adopt(&mut self, id: u32)
+    where
+        T: Hash + Eq,
+    {
+        let (item, index) = (self.items.get(id), self.index.get_mut().expect("no thread panicked"));
+        let hash = FxBuildHasher.hash_one(item);
+        index.entry(hash, |entry| entry.0 == hash && self.items.get(entry.1) == item, |entry| entry.0).or_insert((hash, id));
+    }
+
     pub fn intern_borrowed<'k, K: Hash + Eq + ?Sized>(&self, key: &'k K) -> u32
     where
         T: Borrow<K> + From<&'k K>,

@@ -162,7 +162,7 @@ intrinsics! {
     GetPgcstack "julia.get_pgcstack" Declared, "?";
     GetPgcstackOrNew "julia.get_pgcstack_or_new" Declared, "?";
     GcAllocObj "julia.gc_alloc_obj" Declared, "? ? ? ?";
-    GcAllocBytes "julia.gc_alloc_bytes" Declared, "? ? ? ?";
+    GcAllocBytes "julia.gc_alloc_bytes" Declared, "? ? ? ...";
     GcLoaded "julia.gc_loaded" Declared, "? ? ?";
     GcRootFlush "julia.gcroot_flush" Declared, "void";
     PointerFromObjref "julia.pointer_from_objref" Declared, "? ?";

@@ -102,6 +102,13 @@ impl Context {
         self.metadata.items.define(id.0, node);
     }
 
+    /// Makes a tuple from `define_md` the one that equal tuples made later are shared with.
+    pub fn share_md(&mut self, id: MdId) {
+        if matches!(self.md(id), Metadata::Tuple { distinct: false, .. }) {
+            self.metadata.adopt(id.0);
+        }
+    }
+
     /// One more than the largest id so far.
     pub fn md_count(&self) -> usize {
         self.metadata.items.len() as usize

@@ -1,6 +1,6 @@
 //! `DemoteFloat16`: where the CPU has no 16-bit arithmetic, computes in `float` and rounds after every operation.
 
-use planish_ir::{AttrSlot, Builder, CastOp, Context, Function, Holds, Op, Result, Type, Value};
+use planish_ir::{AttrSlot, Builder, CastOp, Context, Flags, Function, Holds, Op, Result, Type, Value};
 use planish_pass::Analyses;
 use smallvec::SmallVec;
 
@@ -14,8 +14,9 @@ pub(crate) fn run(f: &mut Function, cx: &Context, _: &mut Analyses) -> Result<()
         Type::BFLOAT => attrs.string("julia.hasbf16") != Some("true"),
         _ => false,
     };
+    // Fast math does not ask for exact rounding.
     let computes =
-        |&inst: &Value| matches!(f.op(inst), Op::Binary(_) | Op::FCmp(_)) && is_emulated(f.ty(f.operand(inst, 0)));
+        |&inst: &Value| matches!(f.op(inst), Op::Binary(_) | Op::FCmp(_)) && !f.flags(inst).has(Flags::FAST) && is_emulated(f.ty(f.operand(inst, 0)));
     for inst in f.all_insts().filter(computes).collect::<Vec<_>>() {
         let (op, ty, flags, (left, right)) = (f.op(inst), f.ty(inst), f.flags(inst), f.pair(inst));
         let (wide, mut b) = (f.ty(left).with_scalar(Type::FLOAT), Builder::before(f, cx, inst));

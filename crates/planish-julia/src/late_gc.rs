@@ -5,7 +5,7 @@ use crate::tags::{self, Tags};
 use crate::{named, roots};
 use planish_analysis::facts::underlying_object;
 use planish_ir::{
-    Access, Attr, AttrList, AttrListId, AttrSet, AttrSlot, BinOp, Builder, CallInfo, CastOp, Context, DomTree, Error,
+    Access, Attr, AttrList, AttrListId, AttrSet, AttrSlot, BinOp, Builder, CallInfo, CastOp, ConstExpr, Context, DomTree, Error,
     Flags, Function, Holds, IntPred, Intrinsic, Op, Ordering, Result, TailKind, Type, Value, Word,
 };
 use planish_pass::{Analyses, FunctionPass};
@@ -120,11 +120,11 @@ impl Lowering<'_, '_> {
             return;
         }
         let is_transition = |tag: Word| cx.word_text(tag) == "gc-transition";
-        let thread =
-            f.bundles(call).find(|bundle| is_transition(bundle.0)).and_then(|bundle| bundle.1.first().copied());
-        if let Some(thread) = thread.filter(|&thread| f.ty(thread).is_ptr() && f.next(call).is_some()) {
-            let safe = f.int(cx, Type::I8, self.runtime.state_safe);
-            let before = self.runtime.change_state(&mut Builder::before(f, cx, call), thread, safe);
+        if f.bundles(call).any(|bundle| is_transition(bundle.0)) && !f.op(call).is_terminator() {
+            let mut b = Builder::before(f, cx, call);
+            let (stack, safe) = (b.intrinsic(Intrinsic::GetPgcstack, Type::PTR, &[]), b.int(Type::I8, self.runtime.state_safe));
+            let thread = self.runtime.thread_of_stack(&mut b, stack);
+            let before = self.runtime.change_state(&mut b, thread, safe);
             self.runtime.change_state(&mut Builder::after(f, cx, call), thread, before);
         }
         let (mut operands, mut shapes) = (f.operands(call)[..=f.call_args(call).len()].to_vec(), Vec::new());
@@ -139,7 +139,7 @@ impl Lowering<'_, '_> {
     /// Loads a header if `value` is `None`, and else stores it.
     fn access_header(&mut self, b: &mut Builder, object: Value, value: Option<Value>, volatile: bool) -> Value {
         let (word, before) = (self.cx.layout.size_type(), b.int(Type::I64, -1));
-        let address = b.gep(value.map_or(word, |value| b.f.ty(value)), Flags::NONE, object, &[before]);
+        let address = b.gep(value.map_or(word, |value| b.f.ty(value)), Flags::INBOUNDS, object, &[before]);
         let access = Access { ordering: Ordering::Unordered, volatile, ..Access::plain(self.cx.align_of(word)) };
         let inst = match value {
             Some(value) => b.inst(Op::Store(access), Type::VOID, &[value, address]),
@@ -164,7 +164,12 @@ impl Lowering<'_, '_> {
         promises.merge(&AttrSet::of(&[Attr::NoAlias, Attr::NonNull]));
         let attrs = cx.intern_attr_list(AttrList { result: cx.intern_attr_set(promises), ..AttrList::default() });
         let (ty, word, mut b) = (f.ty(call), cx.layout.size_type(), Builder::before(f, cx, call));
-        let (size, type_word) = (b.resize(size, word, false), b.cast(CastOp::PtrToInt, tag, word));
+        let to_word = Op::Cast(CastOp::PtrToInt);
+        let type_word = match b.f.as_constant(tag) {
+            Some(tag) => b.constant(cx.const_expr(word, ConstExpr { op: to_word, flags: Flags::NONE, operands: [tag].into(), in_range: None })),
+            None => b.inst(to_word, word, &[tag]),
+        };
+        let size = b.resize(size, word, false);
         let thread = self.runtime.load_thread(&mut b, task);
         b.f.set_attachment(thread, Word::TBAA, Some(self.analyses.get::<Tags>(b.f, cx).frame));
         let object = b.intrinsic(Intrinsic::GcAllocBytes, ty, &[thread, size, type_word]);
@@ -177,7 +182,7 @@ impl Lowering<'_, '_> {
     }
 
     /// `julia.call(callee, function, arguments...)` passes the arguments in an array, with their number.
-    /// `julia.call2` has one more operand before the function, which it passes last. `julia.call3` passes no number.
+    /// `julia.call2` has one more operand before the function, which it passes last. 
     fn expand_generic_call(&mut self, f: &mut Function, call: Value) {
         let (cx, kind, operands) = (self.cx, f.intrinsic(call), SmallVec::<[Value; 8]>::from_slice(f.call_args(call)));
         let (extra, rest) = operands[1..].split_at((kind == Some(Intrinsic::JuliaCall2)).into());
@@ -196,9 +201,9 @@ impl Lowering<'_, '_> {
             let address = b.offset(array, index * cx.size_of(Type::TRACKED) as i64);
             b.store(argument, address, align);
         }
-        let count = (kind != Some(Intrinsic::JuliaCall3)).then_some(count);
+        
         let args: SmallVec<[Value; 4]> =
-            [rest[0], array].into_iter().chain(count).chain(extra.iter().copied()).collect();
+            [rest[0], array, count].into_iter().chain(extra.iter().copied()).collect();
         let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| b.f.ty(arg)).collect();
         let attrs = match info.attrs {
             AttrListId::EMPTY => info.attrs,

@@ -16,6 +16,7 @@ impl Runtime {
                 intrinsic,
                 GcAllocObj | GcAllocBytes | GcRootFlush | Safepoint | JuliaCall | JuliaCall2 | JuliaCall3 | ExceptEnter
             ),
+            None if f.bundle_shapes(inst).iter().any(|bundle| bundle.0 != planish_ir::Word::JL_ROOTS) => true,
             None => {
                 // A collection writes the runtime's own memory.
                 let effects = f.call_memory(cx, inst);
@@ -30,6 +31,11 @@ impl Runtime {
     pub fn load_thread(&self, b: &mut Builder, task: Value) -> Value {
         let field = b.offset(task, self.thread_in_task);
         b.load(Type::PTR, field, b.cx.align_of(Type::PTR))
+    }
+
+        pub fn thread_of_stack(&self, b: &mut Builder, stack: Value) -> Value {
+        let task = b.offset(stack, -self.gc_stack_in_task);
+        self.load_thread(b, task)
     }
 
     /// Sets the thread's GC state, waits for any collection, and gives the old state.

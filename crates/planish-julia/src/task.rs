@@ -32,10 +32,7 @@ impl FunctionPass for LowerTaskAccess {
 }
 
 impl LowerTaskAccess {
-    fn thread_of(&self, b: &mut Builder, stack: Value) -> Value {
-        let task = b.offset(stack, -self.0.gc_stack_in_task);
-        self.0.load_thread(b, task)
-    }
+    
 
     /// Adopts the thread if it is new, and makes it unsafe for collection until the function returns.
     fn enter_from_foreign_code(&self, f: &mut Function, cx: &Context, call: Value) {
@@ -52,7 +49,7 @@ impl LowerTaskAccess {
         let branch = b.branch(is_known, known, new);
         tags::set_weights(b.f, cx, branch, 2000, 1);
         b.place = Place::End(known);
-        let (thread, working) = (self.thread_of(&mut b, found), b.int(Type::I8, self.0.state_unsafe));
+        let (thread, working) = (self.0.thread_of_stack(&mut b, found), b.int(Type::I8, self.0.state_unsafe));
         let old_state = self.0.change_state(&mut b, thread, working);
         b.jump(rest);
         b.place = Place::End(new);
@@ -63,7 +60,7 @@ impl LowerTaskAccess {
         f.replace(call, stack);
         for exit in safepoints::exits(f) {
             let mut b = Builder::before(f, cx, exit);
-            let thread = self.thread_of(&mut b, stack);
+            let thread = self.0.thread_of_stack(&mut b, stack);
             self.0.change_state(&mut b, thread, state);
         }
     }

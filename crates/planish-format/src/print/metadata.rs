@@ -12,14 +12,43 @@ impl Printer<'_> {
                 self.string(text);
             }
             Metadata::Value(constant) => self.typed_constant(*constant),
-            Metadata::Debug { fields, .. }
-                if self.cx.md_debug_name(id) == Some("DIExpression")
-                    && !fields.iter().any(|field| matches!(field.1, Field::Node(_))) =>
-            {
-                self.node_body(id);
+            _ if self.is_numbered(id) => {
+                let number = self.number_from(id);
+                put!(self, "!{number}");
             }
-            _ => put!(self, "!{}", self.nodes.number(id)),
+            _ => self.node_body(id),
         }
+    }
+
+    /// An expression is written in place.
+    fn is_numbered(&self, id: MdId) -> bool {
+        match self.cx.md(id) {
+            Metadata::String(_) | Metadata::Value(_) => false,
+            Metadata::Debug { fields, .. } if self.cx.md_debug_name(id) == Some("DIExpression") => {
+                fields.iter().any(|field| matches!(field.1, Field::Node(_)))
+            }
+            _ => true,
+        }
+    }
+
+    /// Numbers a node and then, depth first as LLVM does, those that it leads to.
+    pub(super) fn number_from(&mut self, root: MdId) -> usize {
+        let mut pending: smallvec::SmallVec<[MdId; 16]> = smallvec::smallvec![root];
+        while let Some(id) = pending.pop().filter(|_| self.module.is_some()) {
+            if self.nodes.numbers.contains_key(&id) || !self.is_numbered(id) {
+                continue;
+            }
+            self.nodes.number(id);
+            match self.cx.md(id) {
+                Metadata::Tuple { items, .. } => pending.extend(items.iter().rev().flatten().copied()),
+                Metadata::Location { location, .. } => pending.extend(location.inlined_at.into_iter().chain([location.scope])),
+                Metadata::Debug { fields, .. } => {
+                    pending.extend(fields.iter().rev().filter_map(|field| if let Field::Node(node) = field.1 { Some(node) } else { None }));
+                }
+                _ => {}
+            }
+        }
+        self.nodes.number(root)
     }
 
     /// Each comes after `separator`. The kinds that LLVM numbers in advance come first.

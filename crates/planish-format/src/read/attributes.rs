@@ -48,8 +48,8 @@ impl Parser<'_, '_> {
         loop {
             if let (Kind::Hash, Some(number)) = (self.kind(), self.lexer.token.number) {
                 let token = self.next();
-                let group = self.symbols.attribute_groups.get(&number);
-                let (members, id) = group.ok_or_else(|| undefined("attribute group", token))?;
+                // As in LLVM, a group that is not defined is empty.
+                let Some((members, id)) = self.symbols.attribute_groups.get(&number) else { continue };
                 only_group = (token.start == start).then_some(*id);
                 groups.push(members);
             } else if self.attribute(&mut set, Position::Function)? {

@@ -2,17 +2,17 @@
 
 use super::body::BodyParser;
 use super::instructions::Parsed;
-use super::lexer::Kind;
-use crate::spelling::dropped_argument;
+use super::lexer::{Kind, Token};
+use crate::spelling::{dropped_argument, retired_argument};
 use planish_ir::{
-    AttrList, AttrSetId, CallInfo, DebugArg, DebugRecord, Error, GlobalId, InlineAsm, Intrinsic, Op, Result, TailKind,
+    AttrList, AttrListId, Global, check_global, AttrSetId, CallInfo, DebugArg, DebugRecord, Error, GlobalId, InlineAsm, Intrinsic, Op, Result, TailKind,
     Type, TypeKind, Value, Word,
 };
 use smallvec::{SmallVec, smallvec};
 
 type Operands = SmallVec<[Value; 8]>;
 
-impl BodyParser<'_, '_> {
+impl<'a> BodyParser<'a, '_> {
     /// `None` for a call that stands for a debug record.
     pub fn call(&mut self, tail: TailKind, is_invoke: bool) -> Result<Option<Parsed>> {
         let (cx, flags) = (self.cx, self.flags());
@@ -20,7 +20,12 @@ impl BodyParser<'_, '_> {
         attrs.result = self.value_attributes()?;
         let space = self.address_space()?.unwrap_or(cx.layout.program_space);
         let written = self.any_type()?;
-        let callee = if self.eat_word("asm") { self.inline_asm()? } else { self.value(Type::ptr(space))? };
+        let undeclared = self.undeclared_intrinsic();
+        let callee = match undeclared {
+            Some(_) => self.f.poison(Type::PTR),
+            None if self.eat_word("asm") => self.inline_asm()?,
+            None => self.value(Type::ptr(space))?,
+        };
         let named = if let Op::Global(id, Some(intrinsic)) = self.f.op(callee) { Some((id, intrinsic)) } else { None };
         self.expect(b'(')?;
         use Intrinsic::{DbgAssign, DbgDeclare, DbgLabel, DbgValue};
@@ -43,10 +48,13 @@ impl BodyParser<'_, '_> {
             Ok(())
         })?;
         if let Some((_, intrinsic)) = named {
-            self.restore_dropped_argument(intrinsic, &mut operands, &mut attrs);
+            self.upgrade_arguments(intrinsic, &mut operands, &mut attrs);
         }
         attrs.function = self.function_attributes()?;
         let ty = if written.kind() == TypeKind::Function { written } else { self.inferred_type(written, &operands)? };
+        if let Some(name) = undeclared {
+            operands[0] = self.declare_intrinsic(name, ty)?;
+        }
         let (info, result) = (CallInfo { ty, attrs: self.intern_attributes(attrs), tail }, cx.signature(ty).result);
         let bundles = self.bundles(&mut operands)?;
         let inst = self.emit(if is_invoke { Op::Invoke(info) } else { Op::Call(info) }, result, flags, &operands);
@@ -73,7 +81,25 @@ impl BodyParser<'_, '_> {
         self.check_result_type(result).map(|()| self.cx.function_type(result, &params, false))
     }
 
-    fn restore_dropped_argument(&mut self, intrinsic: Intrinsic, operands: &mut Operands, attrs: &mut AttrList) {
+    /// An intrinsic needs no declaration.
+    fn undeclared_intrinsic(&mut self) -> Option<Token<'a>> {
+        let token = self.lexer.token;
+        let is_undeclared = token.kind == Kind::Global && token.text.starts_with("llvm.") && !self.symbols.globals.contains_key(&token.name());
+        is_undeclared.then(|| self.next())
+    }
+
+    fn declare_intrinsic(&mut self, name: Token, ty: Type) -> Result<Value> {
+        let cx = self.cx;
+        let id = cx.declare(name.text, || Global::function(name.text, ty, AttrListId::EMPTY));
+        check_global(cx, id).map_err(|message| Error::new(message).at(name.start))?;
+        Ok(self.f.global(cx, id))
+    }
+
+    fn upgrade_arguments(&mut self, intrinsic: Intrinsic, operands: &mut Operands, attrs: &mut AttrList) {
+        if let Some(position) = retired_argument(intrinsic, attrs.params.len()) {
+            operands.remove(1 + position);
+            attrs.params.remove(position);
+        }
         let dropped = dropped_argument(intrinsic).filter(|dropped| dropped.2 == operands.len());
         let (cx, Some((position, ty, _))) = (self.cx, dropped) else { return };
         let align = |pointer: usize| cx.attr_set(attrs.params[pointer]).align.map_or(1, |align| align.bytes() as i64);

@@ -4,7 +4,7 @@
 use super::lexer::{Kind, Name, Token};
 use super::outline::Span;
 use super::parser::{Parser, undefined};
-use crate::spelling::{DROPS_ARGUMENTS, dropped_argument};
+use crate::spelling::{DROPS_ARGUMENTS, dropped_argument, retired_argument};
 use planish_ir::{
     AttrList, AttrSetId, Comdat, Constant, DllStorage, Error, Global, GlobalKind, Linkage, Result, TlsModel, Type,
     UnnamedAddr, Visibility,
@@ -46,7 +46,7 @@ impl<'a> Parser<'a, '_> {
         };
         if global.is_function() && !header.has_definition {
             global.intrinsic = planish_ir::Intrinsic::from_name(&global.name);
-            self.restore_dropped_parameter(&mut global);
+            self.upgrade_intrinsic(&mut global);
         }
         header.rest = self.start()..self.lexer.source.len();
         Ok((global, header))
@@ -118,15 +118,21 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn restore_dropped_parameter(&mut self, global: &mut Global) {
-        let signature = self.cx.signature(global.ty);
-        let dropped = global.intrinsic.and_then(dropped_argument);
-        let Some((position, ty, _)) = dropped.filter(|dropped| dropped.2 == signature.params.len() + 1) else { return };
-        self.saw_dialect(DROPS_ARGUMENTS);
+    /// Gives an intrinsic that another version of LLVM declares differently the parameters that the IR has.
+    fn upgrade_intrinsic(&mut self, global: &mut Global) {
+        let (Some(intrinsic), signature) = (global.intrinsic, self.cx.signature(global.ty)) else { return };
         let (mut params, mut attrs) = (signature.params.to_vec(), self.cx.attr_list(global.attrs).clone());
         attrs.params.resize(params.len(), AttrSetId::EMPTY);
-        params.insert(position, ty);
-        attrs.params.insert(position, AttrSetId::EMPTY);
+        if let Some((position, ty, _)) = dropped_argument(intrinsic).filter(|dropped| dropped.2 == params.len() + 1) {
+            self.saw_dialect(DROPS_ARGUMENTS);
+            params.insert(position, ty);
+            attrs.params.insert(position, AttrSetId::EMPTY);
+        } else if let Some(position) = retired_argument(intrinsic, params.len()) {
+            params.remove(position);
+            attrs.params.remove(position);
+        } else {
+            return;
+        }
         global.ty = self.cx.function_type(signature.result, &params, signature.variadic);
         global.attrs = self.intern_attributes(attrs);
     }

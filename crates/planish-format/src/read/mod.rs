@@ -18,7 +18,7 @@ use globals::Header;
 use lexer::{Kind, Lexer};
 use outline::{Outline, Span};
 use parser::{Memo, Parser, Symbols, redefined, undefined};
-use planish_ir::{ComdatKind, Context, DataLayout, Dialect, EntityRef, Error, GlobalId, MdId, Module, Result};
+use planish_ir::{ComdatKind, Context, DataLayout, Dialect, EntityRef, Error, GlobalId, Intrinsic, MdId, Module, Result};
 use rayon::prelude::*;
 use std::collections::hash_map::Entry;
 
@@ -66,6 +66,8 @@ pub fn read_module(source: &str, options: ReadOptions) -> Result<(Module, Source
         planish_ir::check_global(&reader.module.cx, id).map_err(|message| Error::new(message).at(start))?;
     }
     let instructions = reader.read_bodies(&headers, options)?;
+    reader.module.cx.adopt_staged();
+    reader.remangle_intrinsics();
     reader.module.cx.dialect = reader.module.cx.dialect.max(Dialect(reader.memo.dialect));
     Ok((reader.module, SourceMap { instructions, starts }))
 }
@@ -114,10 +116,11 @@ impl<'a> Reader<'a> {
         for (name, span) in &outline.types {
             self.parser(span).resolve_named_type(*name)?;
         }
-        let first = self.module.cx.reserve_md(outline.metadata.len() as u32);
+        // Nothing has made a node yet, so these ids start from zero.
+        self.module.cx.reserve_md(outline.metadata.len() as u32);
         let Symbols { dense_metadata: dense, sparse_metadata: sparse, .. } = &mut self.symbols;
         for (index, (number, span)) in outline.metadata.iter().enumerate() {
-            let id = MdId::new(first.index() + index);
+            let id = MdId::new(index);
             if *number == dense.len() as u64 && sparse.is_empty() {
                 dense.push(id);
             } else if *number < dense.len() as u64 || sparse.insert(*number, id).is_some() {
@@ -213,6 +216,7 @@ impl<'a> Reader<'a> {
             cx.define_md(id, parser.node_body(distinct)?);
             parser.expect_end()
         })?;
+        (0..outline.metadata.len()).for_each(|index| self.module.cx.share_md(MdId::new(index)));
         for span in &outline.named_metadata {
             let (mut parser, mut nodes) = (self.parser(span), Vec::new());
             let name = parser.next().bytes().into();
@@ -240,6 +244,21 @@ impl<'a> Reader<'a> {
             *self.module.cx.global_mut(id) = global;
         }
         Ok(())
+    }
+
+    /// With typed pointers, an intrinsic's name spelled what its pointers point to.
+    fn remangle_intrinsics(&mut self) {
+        let cx = &mut self.module.cx;
+        let names_pointee = |part: &[u8]| part.iter().skip_while(|&&byte| byte != b'p').skip(1).skip_while(|byte| byte.is_ascii_digit()).count() > 0;
+        for id in cx.global_ids().to_vec() {
+            let global = cx.global(id);
+            let overloads = |intrinsic: &Intrinsic| global.name[intrinsic.name().len()..].split(|&byte| byte == b'.').any(names_pointee);
+            let intrinsic = global.intrinsic.filter(|&intrinsic| intrinsic != Intrinsic::Unknown).filter(overloads);
+            let name = intrinsic.and_then(|intrinsic| intrinsic.mangled_name(cx, global.ty));
+            if let Some(name) = name.filter(|name| cx.find_global(name).is_none()) {
+                cx.rename_global(id, name.as_bytes());
+            }
+        }
     }
 
     fn read_bodies(&mut self, headers: &[Header<'a>], options: ReadOptions) -> Result<usize> {

@@ -39,7 +39,7 @@ pub(crate) fn build_frame(f: &mut Function, cx: &Context, tree: &DomTree, runtim
     let first_shared = frame.reserve(slots.count);
     for write in &slots.writes {
         let base = write.root.map_or(Base::Unmanaged, Base::Root);
-        frame.store(&mut Builder::before(f, cx, write.call), first_shared + write.slot, |b| roots.materialize(b, base));
+        frame.store(&mut Builder::before(f, cx, write.call), first_shared + slots.count - 1 - write.slot, |b| roots.materialize(b, base));
     }
     for root in pinned {
         let (slot, value) = (frame.reserve(1), roots.all[root].value);
@@ -69,6 +69,8 @@ fn first_after_invoke(f: &mut Function, invoke: Value) -> Value {
 struct Frame {
     /// The call of `julia.new_gc_frame`.
     value: Value,
+    /// The last of the instructions that only compute addresses in the frame.
+    prologue_end: Value,
     size: u32,
     /// The blocks that read or write it.
     users: Vec<Block>,
@@ -80,7 +82,7 @@ impl Frame {
         let mut b = Builder { place: Place::Start(f.entry()), loc: None, f, cx };
         let size = b.int(Type::I32, 0);
         let value = b.intrinsic(Intrinsic::NewGcFrame, Type::PTR, &[size]);
-        Self { value: named(f, value, "gcframe"), size: 0, users: Vec::new(), block_count: f.block_count() }
+        Self { value: named(f, value, "gcframe"), prologue_end: value, size: 0, users: Vec::new(), block_count: f.block_count() }
     }
 
     fn reserve(&mut self, slots: u32) -> u32 {
@@ -89,12 +91,15 @@ impl Frame {
     }
 
     fn slot(&self, b: &mut Builder, index: u32) -> Value {
-        let index = b.int(Type::I32, index.into());
-        b.intrinsic(Intrinsic::GetGcFrameSlot, Type::PTR, &[self.value, index])
+        let number = b.int(Type::I32, index.into());
+        b.intrinsic(Intrinsic::GetGcFrameSlot, Type::PTR, &[self.value, number])
     }
 
     fn store(&mut self, b: &mut Builder, slot: u32, value: impl FnOnce(&mut Builder) -> Value) {
         let (address, value) = (self.slot(b, slot), value(b));
+        if b.f.has_names() {
+            b.f.set_name(address, format!("gc_slot_addr_{slot}").as_bytes());
+        }
         b.store(value, address, b.cx.align_of(Type::TRACKED));
         self.users.push(b.block());
     }
@@ -106,9 +111,10 @@ impl Frame {
             let Op::Alloca(_, align) = f.op(array) else { continue };
             self.size = self.size.next_multiple_of((align.bytes() / word).max(1) as u32);
             self.users.extend(f.uses(array).map(|at| f.use_block(at)));
-            let (first, ty, mut b) = (self.reserve(words), f.ty(array), Builder::before(f, cx, array));
+            let (first, ty, mut b) = (self.reserve(words), f.ty(array), Builder::after(f, cx, self.prologue_end));
             let slot = self.slot(&mut b, first);
             let address = b.cast(CastOp::AddrSpaceCast, slot, ty);
+            self.prologue_end = address;
             f.take_name(array, address);
             f.replace(array, address);
         }
@@ -118,7 +124,7 @@ impl Frame {
     fn finish(self, f: &mut Function, cx: &Context, tree: &DomTree) -> u32 {
         let size = f.int(cx, Type::I32, self.size.into());
         f.set_operand(self.value, 1, size);
-        let stack = gc_stack_first(f, cx, self.value);
+        let stack = gc_stack_first(f, cx, self.prologue_end);
         let push = |b: &mut Builder| b.intrinsic(Intrinsic::PushGcFrame, Type::VOID, &[self.value, size]);
         if let Some(entrances) = self.error_paths(f, tree) {
             entrances.into_iter().for_each(|block| _ = push(&mut Builder::before(f, cx, f.insertion_point(block))));
