@@ -102,7 +102,9 @@ impl<T> Interner<T> {
     {
         let (item, index) = (self.items.get(id), self.index.get_mut().expect("no thread panicked"));
         let hash = FxBuildHasher.hash_one(item);
-        index.entry(hash, |entry| entry.0 == hash && self.items.get(entry.1) == item, |entry| entry.0).or_insert((hash, id));
+        index
+            .entry(hash, |entry| entry.0 == hash && self.items.get(entry.1) == item, |entry| entry.0)
+            .or_insert((hash, id));
     }
 
     pub fn intern_borrowed<'k, K: Hash + Eq + ?Sized>(&self, key: &'k K) -> u32

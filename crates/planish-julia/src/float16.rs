@@ -15,8 +15,11 @@ pub(crate) fn run(f: &mut Function, cx: &Context, _: &mut Analyses) -> Result<()
         _ => false,
     };
     // Fast math does not ask for exact rounding.
-    let computes =
-        |&inst: &Value| matches!(f.op(inst), Op::Binary(_) | Op::FCmp(_)) && !f.flags(inst).has(Flags::FAST) && is_emulated(f.ty(f.operand(inst, 0)));
+    let computes = |&inst: &Value| {
+        matches!(f.op(inst), Op::Binary(_) | Op::FCmp(_))
+            && !f.flags(inst).has(Flags::FAST)
+            && is_emulated(f.ty(f.operand(inst, 0)))
+    };
     for inst in f.all_insts().filter(computes).collect::<Vec<_>>() {
         let (op, ty, flags, (left, right)) = (f.op(inst), f.ty(inst), f.flags(inst), f.pair(inst));
         let (wide, mut b) = (f.ty(left).with_scalar(Type::FLOAT), Builder::before(f, cx, inst));

@@ -5,8 +5,8 @@ use crate::tags::{self, Tags};
 use crate::{named, roots};
 use planish_analysis::facts::underlying_object;
 use planish_ir::{
-    Access, Attr, AttrList, AttrListId, AttrSet, AttrSlot, BinOp, Builder, CallInfo, CastOp, ConstExpr, Context, DomTree, Error,
-    Flags, Function, Holds, IntPred, Intrinsic, Op, Ordering, Result, TailKind, Type, Value, Word,
+    Access, Attr, AttrList, AttrListId, AttrSet, AttrSlot, BinOp, Builder, CallInfo, CastOp, ConstExpr, Context,
+    DomTree, Error, Flags, Function, Holds, IntPred, Intrinsic, Op, Ordering, Result, TailKind, Type, Value, Word,
 };
 use planish_pass::{Analyses, FunctionPass};
 use smallvec::SmallVec;
@@ -122,7 +122,8 @@ impl Lowering<'_, '_> {
         let is_transition = |tag: Word| cx.word_text(tag) == "gc-transition";
         if f.bundles(call).any(|bundle| is_transition(bundle.0)) && !f.op(call).is_terminator() {
             let mut b = Builder::before(f, cx, call);
-            let (stack, safe) = (b.intrinsic(Intrinsic::GetPgcstack, Type::PTR, &[]), b.int(Type::I8, self.runtime.state_safe));
+            let (stack, safe) =
+                (b.intrinsic(Intrinsic::GetPgcstack, Type::PTR, &[]), b.int(Type::I8, self.runtime.state_safe));
             let thread = self.runtime.thread_of_stack(&mut b, stack);
             let before = self.runtime.change_state(&mut b, thread, safe);
             self.runtime.change_state(&mut Builder::after(f, cx, call), thread, before);
@@ -166,7 +167,10 @@ impl Lowering<'_, '_> {
         let (ty, word, mut b) = (f.ty(call), cx.layout.size_type(), Builder::before(f, cx, call));
         let to_word = Op::Cast(CastOp::PtrToInt);
         let type_word = match b.f.as_constant(tag) {
-            Some(tag) => b.constant(cx.const_expr(word, ConstExpr { op: to_word, flags: Flags::NONE, operands: [tag].into(), in_range: None })),
+            Some(tag) => b.constant(cx.const_expr(
+                word,
+                ConstExpr { op: to_word, flags: Flags::NONE, operands: [tag].into(), in_range: None },
+            )),
             None => b.inst(to_word, word, &[tag]),
         };
         let size = b.resize(size, word, false);
@@ -182,7 +186,7 @@ impl Lowering<'_, '_> {
     }
 
     /// `julia.call(callee, function, arguments...)` passes the arguments in an array, with their number.
-    /// `julia.call2` has one more operand before the function, which it passes last. 
+    /// `julia.call2` has one more operand before the function, which it passes last.
     fn expand_generic_call(&mut self, f: &mut Function, call: Value) {
         let (cx, kind, operands) = (self.cx, f.intrinsic(call), SmallVec::<[Value; 8]>::from_slice(f.call_args(call)));
         let (extra, rest) = operands[1..].split_at((kind == Some(Intrinsic::JuliaCall2)).into());
@@ -201,9 +205,8 @@ impl Lowering<'_, '_> {
             let address = b.offset(array, index * cx.size_of(Type::TRACKED) as i64);
             b.store(argument, address, align);
         }
-        
-        let args: SmallVec<[Value; 4]> =
-            [rest[0], array, count].into_iter().chain(extra.iter().copied()).collect();
+
+        let args: SmallVec<[Value; 4]> = [rest[0], array, count].into_iter().chain(extra.iter().copied()).collect();
         let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| b.f.ty(arg)).collect();
         let attrs = match info.attrs {
             AttrListId::EMPTY => info.attrs,

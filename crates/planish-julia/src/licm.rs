@@ -35,7 +35,11 @@ pub(crate) fn run(f: &mut Function, cx: &Context, at: &mut LoopContext) -> Resul
             {
                 None
             }
-            _ if f.block(inst) != current.header && !f.call_args(inst).iter().all(|&object| is_non_null(f, cx, object)) => None,
+            _ if f.block(inst) != current.header
+                && !f.call_args(inst).iter().all(|&object| is_non_null(f, cx, object)) =>
+            {
+                None
+            }
             _ => (f.place(inst, Place::Before(f.terminator(current.preheader))), Some("a write barrier")).1,
         };
         if let Some(what) = hoisted {

@@ -33,7 +33,7 @@ impl Runtime {
         b.load(Type::PTR, field, b.cx.align_of(Type::PTR))
     }
 
-        pub fn thread_of_stack(&self, b: &mut Builder, stack: Value) -> Value {
+    pub fn thread_of_stack(&self, b: &mut Builder, stack: Value) -> Value {
         let task = b.offset(stack, -self.gc_stack_in_task);
         self.load_thread(b, task)
     }

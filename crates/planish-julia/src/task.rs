@@ -32,8 +32,6 @@ impl FunctionPass for LowerTaskAccess {
 }
 
 impl LowerTaskAccess {
-    
-
     /// Adopts the thread if it is new, and makes it unsafe for collection until the function returns.
     fn enter_from_foreign_code(&self, f: &mut Function, cx: &Context, call: Value) {
         let (entry, names) = (f.entry(), &self.0.entry_points);

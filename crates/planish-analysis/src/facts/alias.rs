@@ -334,9 +334,10 @@ fn by_distance(distance: i64, first: &Location, second: &Location) -> AliasResul
 /// Compares two places in one object.
 fn by_indices(f: &Function, cx: &Context, first: &Location, second: &Location) -> AliasResult {
     let (Some(first_size), Some(second_size)) = (first.size, second.size) else { return AliasResult::May };
-    let Some(gap) = LinearAddress::of(f, cx, second.pointer).minus(&LinearAddress::of(f, cx, first.pointer)) else {
+    let Some(mut gap) = LinearAddress::of(f, cx, second.base).minus(&LinearAddress::of(f, cx, first.base)) else {
         return AliasResult::May;
     };
+    gap.offset = gap.offset.wrapping_add(second.offset).wrapping_sub(first.offset);
     if gap.terms.is_empty() {
         return by_distance(gap.offset, first, second);
     }

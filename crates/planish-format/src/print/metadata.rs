@@ -41,9 +41,16 @@ impl Printer<'_> {
             self.nodes.number(id);
             match self.cx.md(id) {
                 Metadata::Tuple { items, .. } => pending.extend(items.iter().rev().flatten().copied()),
-                Metadata::Location { location, .. } => pending.extend(location.inlined_at.into_iter().chain([location.scope])),
+                Metadata::Location { location, .. } => {
+                    pending.extend(location.inlined_at.into_iter().chain([location.scope]))
+                }
                 Metadata::Debug { fields, .. } => {
-                    pending.extend(fields.iter().rev().filter_map(|field| if let Field::Node(node) = field.1 { Some(node) } else { None }));
+                    pending.extend(
+                        fields
+                            .iter()
+                            .rev()
+                            .filter_map(|field| if let Field::Node(node) = field.1 { Some(node) } else { None }),
+                    );
                 }
                 _ => {}
             }

@@ -5,8 +5,8 @@ use super::instructions::Parsed;
 use super::lexer::{Kind, Token};
 use crate::spelling::{dropped_argument, retired_argument};
 use planish_ir::{
-    AttrList, AttrListId, Global, check_global, AttrSetId, CallInfo, DebugArg, DebugRecord, Error, GlobalId, InlineAsm, Intrinsic, Op, Result, TailKind,
-    Type, TypeKind, Value, Word,
+    AttrList, AttrListId, AttrSetId, CallInfo, DebugArg, DebugRecord, Error, Global, GlobalId, InlineAsm, Intrinsic,
+    Op, Result, TailKind, Type, TypeKind, Value, Word, check_global,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -84,7 +84,9 @@ impl<'a> BodyParser<'a, '_> {
     /// An intrinsic needs no declaration.
     fn undeclared_intrinsic(&mut self) -> Option<Token<'a>> {
         let token = self.lexer.token;
-        let is_undeclared = token.kind == Kind::Global && token.text.starts_with("llvm.") && !self.symbols.globals.contains_key(&token.name());
+        let is_undeclared = token.kind == Kind::Global
+            && token.text.starts_with("llvm.")
+            && !self.symbols.globals.contains_key(&token.name());
         is_undeclared.then(|| self.next())
     }
 

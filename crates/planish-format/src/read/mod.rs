@@ -18,7 +18,9 @@ use globals::Header;
 use lexer::{Kind, Lexer};
 use outline::{Outline, Span};
 use parser::{Memo, Parser, Symbols, redefined, undefined};
-use planish_ir::{ComdatKind, Context, DataLayout, Dialect, EntityRef, Error, GlobalId, Intrinsic, MdId, Module, Result};
+use planish_ir::{
+    ComdatKind, Context, DataLayout, Dialect, EntityRef, Error, GlobalId, Intrinsic, MdId, Module, Result,
+};
 use rayon::prelude::*;
 use std::collections::hash_map::Entry;
 
@@ -249,10 +251,14 @@ impl<'a> Reader<'a> {
     /// With typed pointers, an intrinsic's name spelled what its pointers point to.
     fn remangle_intrinsics(&mut self) {
         let cx = &mut self.module.cx;
-        let names_pointee = |part: &[u8]| part.iter().skip_while(|&&byte| byte != b'p').skip(1).skip_while(|byte| byte.is_ascii_digit()).count() > 0;
+        let names_pointee = |part: &[u8]| {
+            part.iter().skip_while(|&&byte| byte != b'p').skip(1).skip_while(|byte| byte.is_ascii_digit()).count() > 0
+        };
         for id in cx.global_ids().to_vec() {
             let global = cx.global(id);
-            let overloads = |intrinsic: &Intrinsic| global.name[intrinsic.name().len()..].split(|&byte| byte == b'.').any(names_pointee);
+            let overloads = |intrinsic: &Intrinsic| {
+                global.name[intrinsic.name().len()..].split(|&byte| byte == b'.').any(names_pointee)
+            };
             let intrinsic = global.intrinsic.filter(|&intrinsic| intrinsic != Intrinsic::Unknown).filter(overloads);
             let name = intrinsic.and_then(|intrinsic| intrinsic.mangled_name(cx, global.ty));
             if let Some(name) = name.filter(|name| cx.find_global(name).is_none()) {

@@ -39,7 +39,9 @@ pub(crate) fn build_frame(f: &mut Function, cx: &Context, tree: &DomTree, runtim
     let first_shared = frame.reserve(slots.count);
     for write in &slots.writes {
         let base = write.root.map_or(Base::Unmanaged, Base::Root);
-        frame.store(&mut Builder::before(f, cx, write.call), first_shared + slots.count - 1 - write.slot, |b| roots.materialize(b, base));
+        frame.store(&mut Builder::before(f, cx, write.call), first_shared + slots.count - 1 - write.slot, |b| {
+            roots.materialize(b, base)
+        });
     }
     for root in pinned {
         let (slot, value) = (frame.reserve(1), roots.all[root].value);
@@ -82,7 +84,13 @@ impl Frame {
         let mut b = Builder { place: Place::Start(f.entry()), loc: None, f, cx };
         let size = b.int(Type::I32, 0);
         let value = b.intrinsic(Intrinsic::NewGcFrame, Type::PTR, &[size]);
-        Self { value: named(f, value, "gcframe"), prologue_end: value, size: 0, users: Vec::new(), block_count: f.block_count() }
+        Self {
+            value: named(f, value, "gcframe"),
+            prologue_end: value,
+            size: 0,
+            users: Vec::new(),
+            block_count: f.block_count(),
+        }
     }
 
     fn reserve(&mut self, slots: u32) -> u32 {

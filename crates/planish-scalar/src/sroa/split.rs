@@ -1,0 +1,247 @@
+//! Gives each part of a slot its own, and rewrites the accesses.
+
+use super::partition::Part;
+use super::slices::{Kind, Slice, Slices};
+use planish_analysis::facts::{known_alignment, underlying_object};
+use planish_ir::{
+    Align, AttrSlot, BinOp, Builder, CallInfo, CastOp, Context, Flags, Function, IndexList, Intrinsic, Op, Place, Type,
+    Value, Word,
+};
+use planish_rewrite::values::{extract_bytes, reinterpret, repeat_byte};
+use std::collections::VecDeque;
+
+/// New slots, and those at the other end of a rewritten copy, go on `pending`.
+pub(super) fn split(
+    f: &mut Function,
+    cx: &Context,
+    slot: Value,
+    slices: &Slices,
+    parts: &[Part],
+    pending: &mut VecDeque<Value>,
+) {
+    let Op::Alloca(held, align) = f.op(slot) else { unreachable!("a slot is an alloca") };
+    let is_read = |slice: &Slice| slice.kind == Kind::CopyFrom || matches!(f.op(slice.inst), Op::Load(_));
+    let parts = if slices.list.iter().any(is_read) { parts } else { &[] };
+    let in_memory = || parts.iter().filter(|part| part.ty.is_none());
+    let unfillable = |slice: &Slice| slice.kind == Kind::Fill && !f.is_zero(f.operand(slice.inst, 2));
+    let is_special = |part: &Part| {
+        part.ty.is_some_and(|ty| {
+            ty.is_gc_pointer()
+                || cx.layout.is_non_integral(ty)
+                || !planish_rewrite::values::can_reinterpret(
+                    cx,
+                    ty,
+                    Type::int((part.end - part.start).min(128) as u32 * 8),
+                )
+        })
+    };
+    if (parts.len() == 1 && in_memory().count() == 1)
+        || (cx.holds_gc_pointer(held) && in_memory().count() > 0)
+        || (slices.list.iter().any(unfillable) && parts.iter().any(is_special))
+    {
+        return;
+    }
+    let mut b = Builder::before(f, cx, slot);
+    let one = b.int(Type::I32, 1);
+    let make = |part: &Part| {
+        let ty = part.ty.unwrap_or_else(|| cx.array_type(Type::I8, part.end - part.start));
+        let align = align.at_offset(part.start);
+        Home { part: *part, align, slot: b.inst(Op::Alloca(ty, align), b.f.ty(slot), &[one]) }
+    };
+    let homes: Vec<Home> = parts.iter().map(make).collect();
+    for slice in &slices.list {
+        let first = homes.partition_point(|home| home.part.end <= slice.start);
+        let count = homes[first..].partition_point(|home| home.part.start < slice.end);
+        let homes = if slice.start < slice.end { &homes[first..][..count] } else { &[] };
+        let mut b = Builder::before(f, cx, slice.inst);
+        match slice.kind {
+            Kind::Typed(ty) => rewrite_access(&mut b, slice, ty, homes),
+            Kind::Lifetime => homes.iter().for_each(|home| home.mark_lifetime(&mut b, slice.inst)),
+            Kind::Fill => homes.iter().for_each(|home| home.fill(&mut b, slice)),
+            Kind::CopyInto | Kind::CopyFrom => {
+                homes.iter().for_each(|home| home.copy(&mut b, slice));
+                let other =
+                    underlying_object(f, f.operand(slice.inst, if slice.kind == Kind::CopyInto { 2 } else { 1 }));
+                pending.extend(f.is_static_alloca(other).then_some(other));
+            }
+        }
+        f.erase(slice.inst);
+    }
+    slices.pointers.iter().rev().for_each(|&(pointer, _)| f.erase(pointer));
+    pending.extend(homes.iter().filter(|home| home.part.ty.is_some()).map(|home| home.slot));
+}
+
+/// The slot of one part.
+struct Home {
+    part: Part,
+    slot: Value,
+    align: Align,
+}
+
+fn rewrite_access(b: &mut Builder, slice: &Slice, ty: Type, homes: &[Home]) {
+    let stored = matches!(b.f.op(slice.inst), Op::Store(_)).then(|| b.f.operand(slice.inst, 0));
+    let mut loaded = None;
+    for home in homes {
+        let (start, end) = home.overlap(slice);
+        let piece = if homes.len() == 1 { ty } else { Type::int((end - start) as u32 * 8) };
+        if let Some(whole) = stored {
+            let value = extract_bytes(b, whole, start - slice.start, piece);
+            home.write(b, start, value);
+        } else {
+            let value = home.read(b, start, piece);
+            let value = widen_into_place(b, value, start - slice.start, ty);
+            loaded = Some(loaded.map_or(value, |others| b.binary_with(BinOp::Or, Flags::DISJOINT, others, value)));
+        }
+    }
+    if let Some(loaded) = loaded {
+        b.f.replace_uses(slice.inst, loaded);
+    }
+}
+
+/// An integer of type `whole` that is zero but for the bytes of `piece` at `offset`.
+fn widen_into_place(b: &mut Builder, piece: Value, offset: u64, whole: Type) -> Value {
+    let size = b.cx.store_size(b.f.ty(piece));
+    let below = if b.cx.layout.big_endian { b.cx.store_size(whole) - size - offset } else { offset };
+    let wide = b.cast(CastOp::ZExt, piece, whole);
+    if below == 0 { wide } else { b.binary_imm(BinOp::Shl, wide, below as i64 * 8) }
+}
+
+impl Home {
+    fn overlap(&self, slice: &Slice) -> (u64, u64) {
+        (slice.start.max(self.part.start), slice.end.min(self.part.end))
+    }
+
+    fn address(&self, b: &mut Builder, start: u64) -> (Value, Align) {
+        let offset = start - self.part.start;
+        (b.offset(self.slot, offset as i64), self.align.at_offset(offset))
+    }
+
+    fn read(&self, b: &mut Builder, start: u64, ty: Type) -> Value {
+        let Some(held) = self.part.ty else {
+            let (address, align) = self.address(b, start);
+            return b.load(ty, address, align);
+        };
+        let whole = b.load(held, self.slot, self.align);
+        extract_bytes(b, whole, start - self.part.start, ty)
+    }
+
+    fn write(&self, b: &mut Builder, start: u64, value: Value) {
+        let Some(held) = self.part.ty else {
+            let (address, align) = self.address(b, start);
+            b.store(value, address, align);
+            return;
+        };
+        let (offset, size) = (start - self.part.start, b.cx.store_size(b.f.ty(value)));
+        let whole = if size == self.part.end - self.part.start {
+            reinterpret(b, value, held)
+        } else {
+            let old = b.load(held, self.slot, self.align);
+            if held.is_vector() { insert_lanes(b, old, offset, value) } else { insert_bits(b, old, offset, value) }
+        };
+        b.store(whole, self.slot, self.align);
+    }
+
+    fn mark_lifetime(&self, b: &mut Builder, marker: Value) {
+        let Some(intrinsic) = b.f.intrinsic(marker) else { return };
+        match self.part.ty {
+            // Nothing is carried into a lifetime, so no phi need carry it around a loop.
+            Some(ty) if intrinsic == Intrinsic::LifetimeStart => {
+                let undefined = b.f.undef(ty);
+                b.store(undefined, self.slot, self.align);
+            }
+            None if b.f.ty(self.slot) == b.f.ty(b.f.operand(marker, b.f.operands(marker).len() - 1)) => {
+                let mut operands = b.f.operands(marker).to_vec();
+                if let [_, size, _] = &mut operands[..] {
+                    *size = b.int(Type::I64, (self.part.end - self.part.start) as i64);
+                }
+                operands.pop();
+                operands.push(self.slot);
+                let copy = b.f.copy_inst(marker, &operands);
+                b.f.place(copy, Place::Before(marker));
+            }
+            _ => {}
+        }
+    }
+
+    /// The type that moves the bytes from `start` to `end`, if the part is held as a value.
+    fn piece_type(&self, start: u64, end: u64) -> Option<Type> {
+        self.part.ty.map(|ty| {
+            if (start, end) == (self.part.start, self.part.end) { ty } else { Type::int((end - start) as u32 * 8) }
+        })
+    }
+
+    fn fill(&self, b: &mut Builder, slice: &Slice) {
+        let ((start, end), byte) = (self.overlap(slice), b.f.operand(slice.inst, 2));
+        if let Some(value) = self.piece_type(start, end).and_then(|ty| repeat_byte(b, byte, ty)) {
+            return self.write(b, start, value);
+        }
+        let ((address, align), size) = (self.address(b, start), b.int(Type::I64, (end - start) as i64));
+        let call = b.fill_memory(Intrinsic::MemSet, address, byte, size);
+        set_argument_alignment(b, call, 0, align);
+    }
+
+    fn copy(&self, b: &mut Builder, slice: &Slice) {
+        let ((start, end), inward) = (self.overlap(slice), slice.kind == Kind::CopyInto);
+        let (side, skipped) = (usize::from(inward), start - slice.start);
+        let other = b.f.operand(slice.inst, side + 1);
+        let declared = b.f.call_attrs(b.cx, slice.inst, AttrSlot::Param(side))[0].align;
+        let other_align = declared.unwrap_or_else(|| known_alignment(b.f, b.cx, other)).at_offset(skipped);
+        let other = b.offset(other, skipped as i64);
+        let access = match self.piece_type(start, end) {
+            Some(ty) if inward => {
+                let load = b.load(ty, other, other_align);
+                self.write(b, start, load);
+                load
+            }
+            Some(ty) => {
+                let value = self.read(b, start, ty);
+                b.store(value, other, other_align)
+            }
+            None => {
+                let ((own, align), size) = (self.address(b, start), b.int(Type::I64, (end - start) as i64));
+                let (target, source) = if inward { (own, other) } else { (other, own) };
+                let call = b.fill_memory(Intrinsic::MemCpy, target, source, size);
+                set_argument_alignment(b, call, side, other_align);
+                set_argument_alignment(b, call, 1 - side, align);
+                call
+            }
+        };
+        b.f.copy_attachments(slice.inst, access);
+        if b.f.attachment(access, Word::TBAA_STRUCT).is_some() {
+            b.f.set_attachment(access, Word::TBAA_STRUCT, None);
+        }
+    }
+}
+
+pub(crate) fn set_argument_alignment(b: &mut Builder, call: Value, index: usize, align: Align) {
+    if let Op::Call(info) = b.f.op(call) {
+        let attrs = b.cx.edit_attrs(info.attrs, AttrSlot::Param(index), |set| set.align = Some(align));
+        b.f.set_op(call, Op::Call(CallInfo { attrs, ..info }));
+    }
+}
+
+fn insert_bits(b: &mut Builder, old: Value, offset: u64, value: Value) -> Value {
+    let (whole, piece) = (b.f.ty(old), Type::int(b.cx.bits_of(b.f.ty(value))));
+    let (bits, ones) = (reinterpret(b, value, piece), b.int(piece, -1));
+    let (bits, field) = (widen_into_place(b, bits, offset, whole), widen_into_place(b, ones, offset, whole));
+    let others = b.not(field);
+    let kept = b.binary(BinOp::And, old, others);
+    b.binary(BinOp::Or, kept, bits)
+}
+
+fn insert_lanes(b: &mut Builder, old: Value, offset: u64, value: Value) -> Value {
+    let (whole, lane) = (b.f.ty(old), b.cx.store_size(b.f.ty(old).scalar()));
+    let (first, count) = ((offset / lane) as u32, (b.cx.store_size(b.f.ty(value)) / lane) as u32);
+    if count == 1 {
+        let value = reinterpret(b, value, whole.scalar());
+        return b.insert_lane(old, value, first);
+    }
+    let (value, poison) = (reinterpret(b, value, whole.with_lanes(count)), b.f.poison(whole.with_lanes(count)));
+    let mask = |pick: &dyn Fn(u32) -> u32| (0..whole.lanes()).map(pick).collect::<Vec<_>>();
+    let wide = b.shuffle(value, poison, &mask(&|lane| if lane < count { lane } else { IndexList::POISON_LANE }));
+    b.shuffle(
+        old,
+        wide,
+        &mask(&|lane| if (first..first + count).contains(&lane) { whole.lanes() + lane - first } else { lane }),
+    )
+}
