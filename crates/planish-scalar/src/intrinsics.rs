@@ -3,7 +3,7 @@
 use planish_analysis::facts::{Patterns, base_and_offset, object_size};
 use planish_ir::{Access, Align, Context, DomTree, Function, IntPred, Intrinsic, MdId, Op, Result, Type, Value, Word};
 use planish_pass::Analyses;
-use planish_rewrite::values::{Effort, float_value, fold_terminator, simplify};
+use planish_rewrite::values::{float_value, propagate_constants};
 
 fn calls_of(f: &Function, wanted: &[Intrinsic]) -> Vec<Value> {
     if !wanted.iter().any(|&intrinsic| f.may_call(intrinsic)) {
@@ -66,27 +66,7 @@ pub fn lower_constant_intrinsics(f: &mut Function, cx: &Context, _: &mut Analyse
         };
         decided.push((call, f.int(cx, f.ty(call), answer)));
     }
-    let mut folded = false;
-    while let Some((inst, value)) = decided.pop() {
-        let users: Vec<Value> = f.users(inst).collect();
-        if !f.is_erased(inst) {
-            f.replace(inst, value);
-        }
-        for user in users {
-            if f.is_inst(user) && f.op(user).is_terminator() {
-                folded |= fold_terminator(f, cx, f.block(user));
-            } else if f.is_inst(user) {
-                decided.extend(
-                    simplify(f, cx, user, Effort::Quick)
-                        .filter(|&value| f.is_constant(value))
-                        .map(|value| (user, value)),
-                );
-            }
-        }
-    }
-    if folded {
-        f.remove_unreachable_blocks();
-    }
+    propagate_constants(f, cx, decided);
     Ok(())
 }
 

@@ -63,6 +63,7 @@ fn catalogue() -> Vec<(&'static str, Vec<(&'static str, &'static str)>)> {
     vec![
         ("Pipelines", pipelines),
         ("Module passes", rows(module_passes())),
+        ("CGSCC passes", rows(planish_ipo::SCC_PASSES.iter())),
         ("Function passes", rows(function_passes())),
         ("Loop passes", rows(loop_passes())),
     ]
@@ -72,6 +73,7 @@ pub(crate) fn is_known(name: &str) -> bool {
     MARKERS.contains(&name)
         || function_passes().any(|pass| pass.name == name)
         || loop_passes().any(|pass| pass.name == name)
+        || planish_ipo::SCC_PASSES.iter().any(|pass| pass.name == name)
         || module_passes().any(|pass| pass.name == name)
 }
 

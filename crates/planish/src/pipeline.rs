@@ -3,8 +3,9 @@
 use crate::Options;
 use crate::passes::{function_passes, loop_passes, misplaced, module_passes};
 use crate::schedules::{self, MARKERS};
+use planish_ipo::{CgsccAdaptor, SCC_PASSES};
 use planish_ir::{Context, Error, Function, Result};
-use planish_pass::{Analyses, Element, FunctionPass, ModulePipeline, PassInfo, Scheduled, parse_pipeline};
+use planish_pass::{Analyses, Element, FunctionPass, ModulePass, ModulePipeline, PassInfo, Scheduled, parse_pipeline};
 use planish_rewrite::loops::{LoopAdaptor, LoopPass};
 
 pub(crate) fn build(text: &str, options: &Options) -> Result<ModulePipeline> {
@@ -18,7 +19,10 @@ fn add_module_level(pipeline: &mut ModulePipeline, elements: &[Element], options
     for element in elements {
         match (element.name.as_str(), &element.children, options) {
             ("module", Some(children), _) => add_module_level(pipeline, children, options)?,
-            ("cgscc", Some(children), _) => add_module_level(pipeline, children, None)?,
+            ("cgscc", Some(children), _) => pipeline.push_module_pass(cgscc_adaptor(children)?),
+            (name, None, _) if SCC_PASSES.iter().any(|pass| pass.name == name) => {
+                pipeline.push_module_pass(cgscc_adaptor(std::slice::from_ref(element))?)
+            }
             ("default" | "julia", None, Some(options)) => {
                 add_module_level(pipeline, &schedules::expand(element, options)?, None)?
             }
@@ -31,6 +35,19 @@ fn add_module_level(pipeline: &mut ModulePipeline, elements: &[Element], options
         }
     }
     Ok(())
+}
+
+fn cgscc_adaptor(elements: &[Element]) -> Result<Scheduled<dyn ModulePass>> {
+    let mut adaptor = CgsccAdaptor::default();
+    for element in elements {
+        match find(SCC_PASSES.iter(), element) {
+            Some(pass) => adaptor.push_scc_pass(pass?),
+            None => function_level(std::slice::from_ref(element), "in `cgscc(...)`")?
+                .into_iter()
+                .for_each(|pass| adaptor.push_function_pass(pass)),
+        }
+    }
+    Ok(Scheduled::new(&Element::adaptor("cgscc", elements.to_vec()), true, Box::new(adaptor)))
 }
 
 fn function_level(elements: &[Element], place: &str) -> Result<Vec<Scheduled<dyn FunctionPass>>> {

@@ -112,3 +112,24 @@ pub fn invoke_to_call(f: &mut Function, invoke: Value) {
     f.set_loc(jump, f.loc(invoke));
     f.set_succs(block, &[normal]);
 }
+
+/// Replaces each value by the constant beside it, and then folds whatever that decides, branches included.
+pub fn propagate_constants(f: &mut Function, cx: &Context, mut known: Vec<(Value, Value)>) {
+    let mut lost_edge = false;
+    while let Some((value, constant)) = known.pop() {
+        let users: SmallVec<[Value; 8]> = f.users(value).collect();
+        f.replace_uses(value, constant);
+        erase_if_dead(f, cx, value);
+        for user in users {
+            if f.is_inst(user) && f.op(user).is_terminator() {
+                lost_edge |= fold_terminator(f, cx, f.block(user));
+            } else if f.is_inst(user) {
+                let folded = super::simplify(f, cx, user, super::Effort::Quick);
+                known.extend(folded.filter(|&folded| f.is_constant(folded)).map(|folded| (user, folded)));
+            }
+        }
+    }
+    if lost_edge {
+        f.remove_unreachable_blocks();
+    }
+}

@@ -13,7 +13,7 @@ mod ssa;
 pub use clone::CloneMap;
 pub use dead::{
     erase_if_dead, erase_with_dead_operands, fold_terminator, invoke_to_call, is_removable, make_unreachable,
-    replace_and_erase,
+    propagate_constants, replace_and_erase,
 };
 pub use fold::{
     constant_address, float_constant, float_value, fold, fold_intrinsic, fold_load, fold_operands, read_constant,

@@ -52,9 +52,10 @@ pub(super) fn schedule(s: &mut Schedule, params: &Params) -> Result<()> {
     s.add("ipsccp, called-value-propagation, globalopt, mem2reg, deadargelim, instcombine, simplifycfg, globals-aa");
     s.add("always-inline");
     s.nest("cgscc", |s| {
-        s.add(&format!("inline<threshold={}>, function-attrs", settings.inline_threshold));
+        s.add(&format!("inline<threshold={}>", settings.inline_threshold));
         s.extend(CgsccOptimizerLate);
         s.nest("function", |s| simplification(s, settings));
+        s.add("function-attrs");
     });
     s.add_if(level.speed() >= 2, "elim-avail-extern");
     s.add("rpo-function-attrs, globalopt, globaldce, globals-aa, float2int, lower-constant-intrinsics");

@@ -1,0 +1,173 @@
+//! `inline` and `always-inline`: which calls are replaced by the callee's body.
+
+mod cost;
+mod scopes;
+mod splice;
+mod unwind;
+
+pub(crate) use cost::Summary;
+
+use crate::call_graph::CallGraph;
+use crate::cgscc::{Member, Scc, SccPass, drop_unused_personality, lend_personality};
+use planish_analysis::control::BlockFrequencies;
+use planish_ir::{Attr, AttrSlot, Context, EntityRef, Function, GlobalKind, Module, Op, Result, TailKind, Value};
+use planish_pass::{Analyses, Environment, Remark};
+
+/// Why the call cannot be replaced by the body of `callee`, whatever it would gain.
+fn obstacle(
+    f: &Function,
+    cx: &Context,
+    env: &Environment,
+    call: Value,
+    callee: &Function,
+    summary: &Summary,
+) -> Option<&'static str> {
+    let (own, other, info) = (cx.global(f.id()), cx.global(callee.id()), f.op(call).call_info()?);
+    let runtime = |kind: &GlobalKind| if let GlobalKind::Function { gc, .. } = kind { gc.clone() } else { None };
+    let differs = |attr: Attr| f.has_attr(cx, attr) != callee.has_attr(cx, attr);
+    let is_same_set = cx.attr_list(own.attrs).function == cx.attr_list(other.attrs).function;
+    let reasons = [
+        (other.linkage.is_interposable(), "the linker may replace it"),
+        (info.ty != other.ty || f.call_conv(cx, call) != cx.attr_list(other.attrs).conv, "the call does not match it"),
+        (info.tail == TailKind::MustTail || !f.bundle_shapes(call).is_empty(), "the call must stay a call"),
+        (summary.has_landing_pad && own.operand() != other.operand(), "its personality differs"),
+        (runtime(&own.kind) != runtime(&other.kind) || differs(Attr::StrictFp), "its environment differs"),
+        (
+            callee.has_attr(cx, Attr::NullPointerIsValid) && differs(Attr::NullPointerIsValid),
+            "it may use null as an address",
+        ),
+        (
+            !is_same_set && env.target.features_of(cx, f.id()) != env.target.features_of(cx, callee.id()),
+            "its CPU features differ",
+        ),
+    ];
+    summary.obstacle.or_else(|| reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1))
+}
+
+fn is_forced(f: &Function, cx: &Context, call: Value) -> bool {
+    let [site, callee] = f.call_attrs(cx, call, AttrSlot::Function);
+    site.has(Attr::AlwaysInline) || (callee.has(Attr::AlwaysInline) && !site.has(Attr::NoInline))
+}
+
+fn direct_calls(f: &Function) -> Vec<Value> {
+    f.all_insts().filter(|&inst| f.callee(inst).is_some() && f.intrinsic(inst).is_none()).collect()
+}
+
+pub fn always_inline(module: &mut Module, env: &Environment) -> Result<()> {
+    let is_marked = |f: &Function| f.has_attr(&module.cx, Attr::AlwaysInline);
+    let has_marked_call = |f: &Function| {
+        let is_marked = |inst: Value| {
+            f.op(inst)
+                .call_info()
+                .is_some_and(|info| module.cx.attrs(info.attrs, AttrSlot::Function).has(Attr::AlwaysInline))
+        };
+        !f.has_attr(&module.cx, Attr::OptNone) && f.all_insts().any(is_marked)
+    };
+    if !module.functions().any(is_marked) && !module.functions().any(has_marked_call) {
+        return Ok(());
+    }
+    let (CallGraph { callees, waves }, mut summaries) = (CallGraph::new(module), vec![None; module.cx.global_count()]);
+    for id in waves.into_iter().flatten().flat_map(|component| component.functions) {
+        let lent = lend_personality(module, id, &callees[id.index()]);
+        let mut f = module.take_body(id).expect("the call graph holds definitions");
+        let (cx, version) = (&module.cx, f.version());
+        for call in direct_calls(&f).into_iter().rev() {
+            let Some(callee) =
+                f.callee(call).filter(|_| is_forced(&f, cx, call)).and_then(|callee| module.body(callee))
+            else {
+                continue;
+            };
+            let summary = *summaries[callee.id().index()].get_or_insert_with(|| Summary::of(callee, cx));
+            if obstacle(&f, cx, env, call, callee, &summary).is_none() {
+                splice::inline_call(&mut f, cx, call, callee, &mut Vec::new());
+                env.count("always-inline", "calls inlined", 1);
+            }
+        }
+        if f.version() != version {
+            f.remove_unreachable_blocks();
+        }
+        summaries[id.index()] = None;
+        module.set_body(f);
+        if lent {
+            drop_unused_personality(module, id);
+        }
+    }
+    crate::dead_globals::remove_unused(module, |cx, global| {
+        global.is_function() && cx.attrs(global.attrs, AttrSlot::Function).has(Attr::AlwaysInline)
+    });
+    Ok(())
+}
+
+pub struct Inliner {
+    pub threshold: i32,
+}
+
+/// Calls that inlining exposes are inlined in turn, to this depth.
+const MAX_DEPTH: u32 = 4;
+/// A caller with more values than this takes only callees that shrink it.
+const MAX_CALLER_SIZE: usize = 150_000;
+const MAX_RECURSIVE_FRAME: u64 = 1024;
+
+impl Inliner {
+    fn threshold_for(&self, f: &Function, cx: &Context, call: Value, is_cold: bool) -> i32 {
+        let callee_has = |attr: Attr| f.call_has(cx, call, AttrSlot::Function, attr);
+        match () {
+            _ if f.value_count() > MAX_CALLER_SIZE || f.op(f.terminator(f.block(call))) == Op::Unreachable => 0,
+            _ if f.has_attr(cx, Attr::MinSize) => self.threshold.min(5),
+            _ if is_cold || callee_has(Attr::Cold) => self.threshold.min(45),
+            _ if f.has_attr(cx, Attr::OptSize) => self.threshold.min(50),
+            _ if callee_has(Attr::InlineHint) => self.threshold.max(325),
+            _ => self.threshold,
+        }
+    }
+}
+
+impl SccPass for Inliner {
+    fn run(&self, Member { body: f, .. }: Member, scc: &Scc) -> Result<()> {
+        const COLD_SHARE: f32 = 0.002;
+        let (cx, env, version) = (&scc.module.cx, scc.env, f.version());
+        let mut calls = direct_calls(f);
+        calls.retain(|&call| f.callee(call).and_then(|callee| scc.body(callee)).is_some());
+        if calls.is_empty() {
+            return Ok(());
+        }
+        let frequencies = f.next_block(f.entry()).map(|_| Analyses::new(env).get::<BlockFrequencies>(f, cx));
+        let is_cold = |call: Value| {
+            frequencies
+                .as_ref()
+                .is_some_and(|known| known.is_cold(f.block(call)) || known.frequency(f.block(call)) < COLD_SHARE)
+        };
+        // Last first, so that splitting a block moves each instruction once.
+        let mut pending: Vec<(Value, u32, bool)> = calls.into_iter().map(|call| (call, 0, is_cold(call))).collect();
+        let (mut exposed, mut peer_summaries) = (Vec::new(), rustc_hash::FxHashMap::default());
+        while let Some((call, depth, is_cold)) = pending.pop() {
+            let Some(callee) = f.callee(call).and_then(|callee| scc.body(callee)) else { continue };
+            let finished = scc.summaries.get(callee.id().index()).copied().flatten();
+            let summary = finished
+                .unwrap_or_else(|| *peer_summaries.entry(callee.id()).or_insert_with(|| Summary::of(callee, cx)));
+            let is_last = depth == 0 && scc.called_once[callee.id().index()] && f.value_count() < MAX_CALLER_SIZE;
+            let threshold = self.threshold_for(f, cx, call, is_cold) + if is_last { cost::LAST_CALL_BONUS } else { 0 };
+            let declined = obstacle(f, cx, env, call, callee, &summary).or_else(|| match () {
+                _ if is_forced(f, cx, call) => None,
+                _ if f.call_has(cx, call, AttrSlot::Function, Attr::NoInline) => Some("it is `noinline`"),
+                _ if summary.has_dynamic_slot || (scc.is_recursive && summary.frame > MAX_RECURSIVE_FRAME) => {
+                    Some("it would grow the stack")
+                }
+                _ => (!cost::is_within(f, cx, call, callee, &summary, threshold)).then_some("it is too large"),
+            });
+            let name = || cx.global(callee.id()).display_name();
+            if let Some(reason) = declined {
+                env.remark(Remark::Missed, "inline", f, cx, || format!("did not inline @{}: {reason}", name()));
+                continue;
+            }
+            env.remark(Remark::Applied, "inline", f, cx, || format!("inlined @{}", name()));
+            env.count("inline", "calls inlined", 1);
+            splice::inline_call(f, cx, call, callee, &mut exposed);
+            pending.extend(exposed.drain(..).filter(|_| depth < MAX_DEPTH).map(|call| (call, depth + 1, is_cold)));
+        }
+        if f.version() != version {
+            f.remove_unreachable_blocks();
+        }
+        Ok(())
+    }
+}
