@@ -1,9 +1,15 @@
 //! The part of the back end that knows no target. Internal to planish.
 
 mod backend;
+mod cfg;
+mod cleanup;
 mod driver;
+mod layout;
 pub mod legalize;
 pub mod mir;
+mod print;
+mod regalloc;
 
 pub use backend::{Backend, Machine};
-pub use driver::{Allocator, Options, compile_function};
+pub use driver::{Options, Stage, Stop, compile_function, compile_function_until};
+pub use regalloc::Allocator;
