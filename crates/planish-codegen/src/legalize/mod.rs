@@ -1,1 +1,64 @@
-//! Rewrites the IR until a target can select all of it.
+//! Rewrites a function so that a target can select it one instruction at a time.
+//!
+//! First operations that the target lacks are expanded into others, at any type. Then values of other than the legal
+//! types are split into *parts*. The legal types are `i1`, `i8` to `i64`, pointers, the scalar floats, and vectors of
+//! `i8` to `i64`, `float` or `double` that fill a register.
+//!
+//! The result is in *legalized form*, which the verifier does not accept, because it adds these to the IR:
+//!
+//! - Arguments, calls, returns, landing pads, `cmpxchg`, the overflow intrinsics, and wide `add`, `sub` and `icmp` keep
+//!   their types. They take a [`joined_parts`] where they took a split value, and their users are all [`part_index`].
+//! - A `mul` from two `i64` to `i128` is the full product, signed if it has `nsw`.
+//! - A mask is a vector of integers that are zero or all ones. Vector compares give one, and `select` and the masked
+//!   intrinsics take one. A `bitcast` of a mask to `i64` gathers a bit from each lane.
+//! - A vector cast reads or writes only the low lanes of its longer side. A vector `trunc` halves the lanes of its two
+//!   operands, which with `nsw` fit already. `half` lanes are spelled `i16`, and pointer lanes `i64`.
+//! - A float of more than 64 bits can be cast to and from `<2 x i64>`.
+//! - A `switch` has one `i64` operand, which indexes its successors.
+//! - A result that does not fit the return registers is stored through an `Op::Arg` after the last parameter.
+
+mod branches;
+mod edges;
+mod expand;
+mod parts;
+mod split;
+mod switches;
+
+pub use parts::{AbiPart, abi_parts, is_legal_scalar, joined_parts, part_index};
+
+use planish_ir::{Builder, CallConv, Context, Function, Holds, Result, Type, Value};
+
+/// What a target can select, given the CPU features of one function.
+pub trait Legality {
+    /// The widest vector to compute with, in bytes. The narrowest is 16.
+    fn vector_bytes(&self) -> u32;
+
+    /// The widest vector that calls pass in one register.
+    fn argument_vector_bytes(&self) -> u32;
+
+    /// Asked of intrinsics, atomic updates, conversions of `half`, and operations on vectors of any length. The
+    /// integers involved have legal widths, but for atomics.
+    fn selects(&self, f: &Function, cx: &Context, inst: Value) -> bool;
+
+    /// The widest `cmpxchg`.
+    fn atomic_bytes(&self) -> u64;
+
+    fn returns_in_registers(&self, conv: CallConv, parts: &[AbiPart]) -> bool;
+
+    /// Builds what `va_arg` does.
+    fn next_variadic_argument(&self, b: &mut Builder, list: Value, ty: Type) -> Result<Value>;
+}
+
+pub fn legalize(f: &mut Function, cx: &Context, target: &dyn Legality, optimize: bool) -> Result<()> {
+    let special_edges = expand::expand_operations(f, cx, target, optimize)?;
+    if special_edges {
+        edges::isolate_special_edges(f, cx);
+    }
+    if [Holds::Aggregate, Holds::OddInt, Holds::Vector].iter().any(|&what| f.may_hold(what)) {
+        split::split_values(f, cx, target)?;
+    }
+    if optimize {
+        branches::shape_branches(f, cx);
+    }
+    Ok(())
+}

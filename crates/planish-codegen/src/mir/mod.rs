@@ -115,6 +115,14 @@ impl MFunction {
         Reg::from_virtual_index(self.virtuals.len() - 1)
     }
 
+    /// Takes back a register that nothing names, if it is the newest.
+    #[inline]
+    pub fn discard_reg(&mut self, reg: Reg) {
+        if reg.virtual_index() + 1 == self.virtuals.len() {
+            self.virtuals.pop();
+        }
+    }
+
     #[inline]
     pub fn virtual_count(&self) -> usize {
         self.virtuals.len()

@@ -1,0 +1,135 @@
+//! How a type is made of parts of legal types.
+
+use planish_ir::{Context, Error, Function, Op, Result, Type, TypeKind, Value};
+use smallvec::SmallVec;
+
+const MIN_VECTOR_BYTES: u32 = 16;
+/// The most scalars and vectors in a first-class aggregate.
+const MAX_LEAVES: u64 = 1 << 16;
+
+/// Which part of its operand the value is.
+#[inline]
+pub fn part_index(f: &Function, cx: &Context, value: Value) -> Option<usize> {
+    if let Op::ExtractValue(path) = f.op(value) { Some(cx.indices(path)[0] as usize) } else { None }
+}
+
+/// The parts that an operand stands for: itself, if its type is legal.
+#[inline]
+pub fn joined_parts<'a>(f: &'a Function, value: &'a Value) -> &'a [Value] {
+    if let Op::InsertValue(_) = f.op(*value) { f.operands(*value) } else { std::slice::from_ref(value) }
+}
+
+#[inline]
+pub fn is_legal_scalar(ty: Type) -> bool {
+    match ty.kind() {
+        _ if ty.is_vector() => false,
+        TypeKind::Int => matches!(ty.scalar_bits(), 1 | 8 | 16 | 32 | 64),
+        kind => !matches!(kind, TypeKind::Array | TypeKind::Struct),
+    }
+}
+
+/// The lane type of the registers that hold a vector, or `None` if its lanes are kept as scalars. A mask has the
+/// lanes that calls pass it in.
+pub(super) fn register_lane(ty: Type) -> Option<Type> {
+    match ty.scalar() {
+        _ if ty.lanes() < 2 => None,
+        Type::I1 => Some(Type::int((128 / ty.lanes().next_power_of_two()).max(8))),
+        lane @ (Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::FLOAT | Type::DOUBLE) => Some(lane),
+        Type::HALF | Type::BFLOAT => Some(Type::I16),
+        lane => lane.is_ptr().then_some(Type::I64),
+    }
+}
+
+/// The type of each register that holds `lanes` of `lane`.
+pub(super) fn register_type(lane: Type, lanes: u32, widest: u32) -> Type {
+    let bytes = lane.scalar_bits() / 8;
+    lane.with_lanes((lanes.next_power_of_two() * bytes).clamp(MIN_VECTOR_BYTES, widest) / bytes)
+}
+
+#[inline]
+pub(super) fn is_legal(ty: Type, widest: u32) -> bool {
+    if !ty.is_vector() {
+        return is_legal_scalar(ty);
+    }
+    register_lane(ty).is_some_and(|lane| register_type(lane, ty.lanes(), widest) == ty)
+}
+
+/// The type and number of the parts of a scalar.
+pub(super) fn scalar_parts(ty: Type) -> (Type, usize) {
+    match ty.scalar_bits() {
+        _ if is_legal_scalar(ty) => (ty, 1),
+        bits @ ..=64 => (Type::int(bits.next_power_of_two().max(8)), 1),
+        bits => (Type::I64, bits.div_ceil(64) as usize),
+    }
+}
+
+/// The type and number of the parts of a scalar or vector.
+pub(super) fn leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
+    let Some(lane) = register_lane(ty) else {
+        let (part, count) = scalar_parts(ty.scalar());
+        return (part, count * ty.lanes().max(1) as usize);
+    };
+    let register = register_type(lane, ty.lanes(), widest);
+    (register, ty.lanes().div_ceil(register.lanes()) as usize)
+}
+
+/// As `leaf_parts`, for calls: a vector of an odd length goes lane by lane unless it fits one register.
+pub(super) fn abi_leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
+    match leaf_parts(ty, widest) {
+        (part, 2..) if part.is_vector() && !ty.lanes().is_power_of_two() => (ty.scalar(), ty.lanes() as usize),
+        parts => parts,
+    }
+}
+
+fn leaf_count(cx: &Context, ty: Type) -> u64 {
+    match (cx.as_array(ty), cx.as_struct(ty)) {
+        (Some((element, count)), _) => leaf_count(cx, element).max(1).saturating_mul(count),
+        (_, Some(data)) => {
+            // Stopping at the limit keeps this quick for types that nest copies of each other.
+            let add = |sum: u64, &field| (sum <= MAX_LEAVES).then(|| sum.saturating_add(leaf_count(cx, field).max(1)));
+            data.fields.iter().try_fold(0, add).unwrap_or(u64::MAX)
+        }
+        _ => 1,
+    }
+}
+
+pub(super) fn check_size(cx: &Context, ty: Type) -> Result<()> {
+    if ty.is_aggregate() && leaf_count(cx, ty) > MAX_LEAVES {
+        return Err(Error::unsupported(format!("a value of type {} (over {MAX_LEAVES} members)", cx.type_name(ty))));
+    }
+    Ok(())
+}
+
+/// Calls `visit` with the type and byte offset of each scalar or vector in `ty`.
+pub(super) fn for_each_leaf(cx: &Context, ty: Type, offset: u64, visit: &mut impl FnMut(Type, u64)) {
+    if !ty.is_aggregate() {
+        return visit(ty, offset);
+    }
+    for index in 0..cx.member_count(ty) {
+        let (member, within) = cx.member(ty, index);
+        for_each_leaf(cx, member, offset + within, visit);
+    }
+}
+
+/// What a call passes in one register or stack slot.
+#[derive(Clone, Copy, Debug)]
+pub struct AbiPart {
+    pub ty: Type,
+    /// The least significant word of an integer that has several.
+    pub starts_wide_int: bool,
+}
+
+/// The parts in which calls pass `ty`, when the widest register for that has `widest` bytes.
+#[inline]
+pub fn abi_parts(cx: &Context, ty: Type, widest: u32) -> SmallVec<[AbiPart; 4]> {
+    let mut parts = SmallVec::new();
+    if is_legal_scalar(ty) {
+        parts.extend((ty != Type::VOID).then_some(AbiPart { ty, starts_wide_int: false }));
+        return parts;
+    }
+    for_each_leaf(cx, ty, 0, &mut |leaf, _| {
+        let (ty, count) = abi_leaf_parts(leaf, widest);
+        parts.extend((0..count).map(|index| AbiPart { ty, starts_wide_int: leaf.is_int() && count > 1 && index == 0 }));
+    });
+    parts
+}

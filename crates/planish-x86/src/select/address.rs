@@ -1,0 +1,248 @@
+//! Addressing modes, and loads that fold into their users.
+
+use super::emit::{Mem, Source};
+use super::{MAX_DEPTH, Selector, bytes};
+use crate::opcodes::X;
+use planish_codegen::mir::{Anchor, Reg, RegClass};
+use planish_ir::{Align, BinOp, CastOp, Flags, Op, Type, Value};
+use planish_target::Feature;
+use smallvec::SmallVec;
+
+/// Offsets stay this small, so that adding a frame offset or the size of a value cannot overflow.
+const MAX_OFFSET: i64 = 1 << 29;
+/// How many instructions a load is moved past at most.
+const MAX_LOAD_DISTANCE: usize = 48;
+
+/// `base + offset + the sum of index * scale`
+struct Sum {
+    base: Value,
+    offset: i64,
+    terms: SmallVec<[(Value, i64); 2]>,
+}
+
+fn is_small(offset: i64) -> bool {
+    (-MAX_OFFSET..MAX_OFFSET).contains(&offset)
+}
+
+impl Selector<'_> {
+    /// Whether recomputing `value` here is unlikely to keep its operands alive for long.
+    pub(super) fn is_near(&self, value: Value) -> bool {
+        self.f.block_of(value).is_none_or(|block| {
+            block == self.block
+                || (self.f.has_one_use(value) && self.loops.innermost(block) == self.loops.innermost(self.block))
+        })
+    }
+
+    /// Whether `value` is the next value of the loop variable `from`, which should not outlive it.
+    fn is_step_of(&self, value: Value, from: Value) -> bool {
+        self.f.is_phi(from) && self.f.operands(from).iter().take(4).any(|&input| input == value)
+    }
+
+    fn as_sum(&self, value: Value) -> Option<Sum> {
+        let (f, cx, operands) = (self.f, self.cx, self.f.operands(value));
+        let mut sum = Sum { base: *operands.first()?, offset: 0, terms: SmallVec::new() };
+        let mut add = |index: Value, scale: i64| match f.as_signed(index) {
+            Some(known) => sum.offset = sum.offset.wrapping_add(known.wrapping_mul(scale)),
+            None if scale == 0 => {}
+            None => sum.terms.push((index, scale)),
+        };
+        match f.op(value) {
+            Op::Gep(mut ty) => {
+                let mut field_offsets = 0;
+                for (position, &index) in operands[1..].iter().enumerate() {
+                    if position > 0 && cx.as_struct(ty).is_some() {
+                        let (field, offset) = cx.member(ty, f.as_unsigned(index)?);
+                        (ty, field_offsets) = (field, field_offsets + offset);
+                    } else {
+                        ty = if position > 0 { cx.member(ty, 0).0 } else { ty };
+                        add(index, cx.size_of(ty) as i64);
+                    }
+                }
+                sum.offset = sum.offset.wrapping_add(field_offsets as i64);
+            }
+            _ if f.ty(value) == Type::I64 && self.is_addition(value) => add(operands[1], 1),
+            _ => return None,
+        }
+        Some(sum)
+    }
+
+    pub(super) fn is_addition(&self, value: Value) -> bool {
+        match self.f.op(value) {
+            Op::Binary(BinOp::Or) => self.f.flags(value).has(Flags::DISJOINT),
+            op => op == Op::Binary(BinOp::Add),
+        }
+    }
+
+    /// Moves constants that are added to or multiply an index into the offset and the scale.
+    fn simplify_term(&self, (mut index, mut scale): (Value, i64), offset: &mut i64) -> (Value, i64) {
+        let f = self.f;
+        for _ in 0..MAX_DEPTH {
+            let (Op::Binary(op), Type::I64) = (f.op(index), f.ty(index)) else { break };
+            let (inner, Some(known)) = (f.operand(index, 0), f.as_signed(f.operand(index, 1))) else { break };
+            let factor = match op {
+                _ if !self.is_near(index) => break,
+                BinOp::Shl if (0..4).contains(&known) => 1 << known,
+                BinOp::Mul => known,
+                _ if self.is_addition(index) && !self.is_step_of(index, inner) => {
+                    let moved = offset.wrapping_add(known.wrapping_mul(scale));
+                    if !is_small(moved) {
+                        break;
+                    }
+                    *offset = moved;
+                    1
+                }
+                _ => break,
+            };
+            if factor != 1 && !matches!(scale.wrapping_mul(factor), 1 | 2 | 4 | 8) {
+                break;
+            }
+            (index, scale) = (inner, scale.wrapping_mul(factor));
+        }
+        (index, scale)
+    }
+
+    /// The address that a pointer holds.
+    pub(super) fn address(&mut self, pointer: Value) -> Mem {
+        self.extend_address(Sum { base: pointer, offset: 0, terms: SmallVec::new() })
+    }
+
+    /// Selects a `getelementptr`.
+    pub(super) fn address_value(&mut self, gep: Value) -> Reg {
+        let mut sum = self.as_sum(gep).expect("struct fields have constant indices");
+        let far = if is_small(sum.offset) { 0 } else { std::mem::take(&mut sum.offset) };
+        let mem = self.extend_address(sum);
+        let (anchor, offset) = (mem.address.anchor, mem.address.offset);
+        let near = match (mem.base, mem.index) {
+            (Some(base), None) if offset == 0 => base,
+            // A tied add leads the allocator to keep a stepping pointer in one register.
+            (Some(base), None) if self.f.is_inst(gep) => self.alu(X::Add, 8, base, Source::Imm(offset)),
+            (Some(base), Some(index)) if (anchor, offset, mem.address.shift) == (Anchor::None, 0, 0) => {
+                self.alu(X::Add, 8, base, index)
+            }
+            _ => self.lea(8, mem),
+        };
+        if far == 0 {
+            return near;
+        }
+        let far = self.int(far);
+        self.alu(X::Add, 8, near, far)
+    }
+
+    fn extend_address(&mut self, mut sum: Sum) -> Mem {
+        let f = self.f;
+        for _ in 0..MAX_DEPTH {
+            sum.base = self.peel(sum.base);
+            let Some(inner) = self.as_sum(sum.base) else { break };
+            let offset = sum.offset.wrapping_add(inner.offset);
+            let pays = match inner.terms[..] {
+                [] => !self.is_step_of(sum.base, inner.base),
+                _ if !self.is_near(sum.base) || self.is_wanted(sum.base) => false,
+                [(_, 1 | 2 | 4 | 8)] if sum.terms.is_empty() => true,
+                _ => f.has_one_use(sum.base) && self.is_only_for_current(sum.base),
+            };
+            if !pays || !is_small(offset) {
+                break;
+            }
+            (sum.base, sum.offset) = (inner.base, offset);
+            sum.terms.extend(inner.terms);
+        }
+        let base = self.root(sum.base);
+        let mut mem = match f.op(base) {
+            _ if f.is_static_alloca(base) => Mem::anchored(Anchor::Slot(self.slot(base))),
+            Op::Global(id, _) if sum.terms.is_empty() && self.is_addressed_directly(id) => {
+                Mem::anchored(Anchor::Global(id))
+            }
+            Op::Zero if !sum.terms.is_empty() => Mem::default(),
+            _ => Mem::at(self.reg(base), 0),
+        };
+        for &term in sum.terms.iter().rev() {
+            let (index, scale) = self.simplify_term(term, &mut sum.offset);
+            if mem.index.is_some() {
+                mem = Mem::at(self.lea(8, mem), 0);
+            }
+            let shift = scale.trailing_zeros().min(3);
+            let index = self.extend(index, 8, true);
+            (mem.index, mem.address.shift) = (Some(self.times(8, index, scale >> shift)), shift as u8);
+        }
+        mem.plus(sum.offset as i32)
+    }
+
+    /// Whether a chain of single uses leads from `value` to the current instruction.
+    fn is_only_for_current(&self, mut value: Value) -> bool {
+        for _ in 0..MAX_DEPTH {
+            match self.f.users(value).next().filter(|_| self.f.has_one_use(value)) {
+                Some(user) if user == self.current => return true,
+                Some(user) => value = user,
+                None => break,
+            }
+        }
+        false
+    }
+
+    /// Whether nothing between `load` and the current instruction can change memory.
+    fn can_sink(&mut self, load: Value) -> bool {
+        let f = self.f;
+        if f.block(load) != self.block {
+            return false;
+        }
+        let barrier = self.barrier.unwrap_or_else(|| {
+            let earlier = std::iter::successors(f.prev(self.current), |&inst| f.prev(inst));
+            let stops =
+                |&(distance, inst): &(usize, Value)| distance == MAX_LOAD_DISTANCE || self.has_effect(inst, f.op(inst));
+            earlier.enumerate().find(stops).map_or(0, |(_, inst)| f.position(inst))
+        });
+        self.barrier = Some(barrier);
+        f.position(load) > barrier
+    }
+
+    /// The load that `value` is, if only the current instruction needs it and can read `size` bytes in its place.
+    pub(super) fn foldable_load(&mut self, mut value: Value, size: u8) -> Option<Value> {
+        let f = self.f;
+        while f.has_one_use(value) && matches!(f.op(value), Op::Cast(op) if op != CastOp::ZExt) {
+            value = self.alias_of(value)?;
+        }
+        let Op::Load(access) = f.op(value) else { return None };
+        // SSE's packed operands must be aligned.
+        let fits = if size >= 16 && !self.has(Feature::Avx) { access.align >= Align::of(16) } else { true };
+        let is_whole = bytes(f.ty(value)) == size || (bytes(f.ty(value)) > size && access.is_simple());
+        (f.has_one_use(value)
+            && access.is_unordered()
+            && fits
+            && is_whole
+            && f.ty(value) != Type::X86_FP80
+            && self.can_sink(value))
+        .then_some(value)
+    }
+
+    /// The memory of a load that can be folded.
+    pub(super) fn memory(&mut self, value: Value, size: u8) -> Option<Mem> {
+        let load = self.foldable_load(value, size)?;
+        Some(self.address(self.f.operand(load, 0)))
+    }
+
+    /// A register, or memory from which `size` bytes may be read.
+    pub(super) fn source(&mut self, value: Value, size: u8) -> Source {
+        let ty = self.f.ty(value);
+        if super::class(ty) == RegClass::Vector && bytes(ty) >= size && self.is_best_in_memory(value) {
+            return self.constant_memory(value).into();
+        }
+        self.memory(value, size).map_or_else(|| self.reg(value).into(), Source::Mem)
+    }
+
+    pub(super) fn source_or_immediate(&mut self, value: Value, size: u8) -> Source {
+        self.immediate(value).map_or_else(|| self.source(value, size), Source::Imm)
+    }
+
+    pub(super) fn reg_or_immediate(&mut self, value: Value) -> Source {
+        self.immediate(value).map_or_else(|| self.reg(value).into(), Source::Imm)
+    }
+
+    /// The operands of a commutative operation, with the one that need not be in a register second.
+    pub(super) fn best_order(&mut self, (left, right): (Value, Value), size: u8) -> (Value, Value) {
+        let mut rank = |value| match self.f.is_constant(value) {
+            true => 2,
+            false => u8::from(self.foldable_load(value, size).is_some()),
+        };
+        if rank(left) > rank(right) { (right, left) } else { (left, right) }
+    }
+}

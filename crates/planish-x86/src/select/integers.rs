@@ -1,0 +1,256 @@
+//! Scalar integer arithmetic.
+//!
+//! The bits of a register above its value's type hold anything, so narrow operations run at 32 bits. An `i1` is a
+//! byte that is zero or one.
+
+use super::emit::{Mem, Source, def, read, tied};
+use super::{Selector, bytes};
+use crate::opcodes::X;
+use crate::regs::{Cond, RCX};
+use planish_codegen::legalize::joined_parts;
+use planish_codegen::mir::Reg;
+use planish_ir::{BinOp, CastOp, Flags, Op, Type, Value};
+use planish_target::Feature;
+use smallvec::SmallVec;
+
+pub fn alu_opcode(op: BinOp) -> Option<X> {
+    Some(match op {
+        BinOp::Add => X::Add,
+        BinOp::Sub => X::Sub,
+        BinOp::And => X::And,
+        BinOp::Or => X::Or,
+        BinOp::Xor => X::Xor,
+        _ => return None,
+    })
+}
+
+impl Selector<'_> {
+    /// The operands of `value`, if it is this operation and only the current instruction needs it.
+    pub(super) fn sole(&self, value: Value, op: BinOp) -> Option<(Value, Value)> {
+        (self.f.op(value) == Op::Binary(op) && self.f.has_one_use(value) && self.is_near(value))
+            .then(|| self.f.pair(value))
+    }
+
+    /// What `value` is the complement of.
+    pub(super) fn complement_of(&self, value: Value) -> Option<Value> {
+        self.sole(value, BinOp::Xor).filter(|&(_, mask)| self.f.is_all_ones(mask)).map(|pair| pair.0)
+    }
+
+    /// A register with `value` extended to `size` bytes. A zero extension always fills the register.
+    pub(super) fn extend(&mut self, value: Value, size: u8, signed: bool) -> Reg {
+        let (ty, from) = (self.f.ty(value), bytes(self.f.ty(value)));
+        if from >= size || (!signed && self.is_zero_extended(value, true)) {
+            return self.reg(value);
+        } else if let Some(known) = self.f.as_signed(value) {
+            return self.int(if size == 8 { known } else { i64::from(known as u32) });
+        } else if ty == Type::I1 && signed {
+            let bit = self.extend(value, 4, false);
+            return self.in_place(X::Neg, size.max(4), bit);
+        }
+        let op = [[X::Movzx8, X::Movsx8], [X::Movzx16, X::Movsx16], [X::Mov, X::Movsx32]][from.ilog2() as usize];
+        let source = self.source(value, from);
+        self.unary(op[usize::from(signed)], if signed { size.max(4) } else { 4 }, source)
+    }
+
+    pub(super) fn integer_cast(&mut self, inst: Value, op: CastOp) -> Reg {
+        let (value, size) = (self.f.operand(inst, 0), bytes(self.f.ty(inst)).max(4));
+        let is_compare =
+            matches!(self.f.op(value), Op::ICmp(_) | Op::FCmp(_)) && !self.is_wanted(value) && self.is_near(value);
+        match op {
+            CastOp::Trunc if self.f.flags(inst).has(Flags::NUW) => self.reg(value),
+            CastOp::Trunc => {
+                let value = self.reg(value);
+                self.alu(X::And, 4, value, Source::Imm(1))
+            }
+            _ if is_compare => {
+                let bit = self.zero_or_one(value);
+                if op == CastOp::SExt { self.in_place(X::Neg, size, bit) } else { bit }
+            }
+            // An `i32` that stands for its own extension must really be extended, whatever its register holds.
+            _ => self.extend(value, if op == CastOp::ZExt { 8 } else { size }, op == CastOp::SExt),
+        }
+    }
+
+    pub(super) fn integer_binary(&mut self, inst: Value, op: BinOp) -> Option<Reg> {
+        let (f, ty) = (self.f, self.f.ty(inst));
+        if ty == Type::I128 {
+            match op {
+                BinOp::Mul => self.full_product(inst),
+                _ => {
+                    let results = self.carry_chain(op == BinOp::Add, f.pair(inst));
+                    self.define_parts(inst, |_, index| results[index]);
+                }
+            }
+            return None;
+        }
+        let size = bytes(ty).max(4);
+        let Some(opcode) = alu_opcode(op) else {
+            return match op {
+                BinOp::Mul => Some(self.multiply(inst, size)),
+                _ if op.is_shift() => Some(self.shift(inst, op)),
+                _ => self.divide(inst, op),
+            };
+        };
+        let (left, right) = if op == BinOp::Sub { f.pair(inst) } else { self.best_order(f.pair(inst), size) };
+        let special = match op {
+            _ if self.is_addition(inst) => self.add_by_lea(size, left, right),
+            BinOp::Sub if f.is_zero(left) => Some(self.apply_in_place(X::Neg, size, right)),
+            BinOp::Xor if f.is_all_ones(right) && ty != Type::I1 => Some(self.apply_in_place(X::Not, size, left)),
+            BinOp::And if ty != Type::I1 => self.special_and(size, left, right),
+            _ => None,
+        };
+        special.or_else(|| {
+            let (right, left) = (self.source_or_immediate(right, size), self.reg(left));
+            Some(self.alu(if self.is_addition(inst) { X::Add } else { opcode }, size, left, right))
+        })
+    }
+
+    fn apply_in_place(&mut self, op: X, size: u8, value: Value) -> Reg {
+        let value = self.reg(value);
+        self.in_place(op, size, value)
+    }
+
+    /// A value that only the current instruction needs, as another shifted left by at most three.
+    fn as_scaled(&self, value: Value) -> Option<(Value, u8)> {
+        let (inner, amount) = self.sole(value, BinOp::Shl)?;
+        Some((inner, self.f.as_unsigned(amount).filter(|&amount| amount <= 3)? as u8))
+    }
+
+    /// A sum that one `lea` does in place of two or three instructions.
+    fn add_by_lea(&mut self, size: u8, left: Value, right: Value) -> Option<Reg> {
+        let (mut terms, mut offset) = ((Some(left), right), 0);
+        if let Some(known) = self.immediate(right) {
+            let inner = self.sole(left, BinOp::Add).filter(|&(a, b)| !self.f.is_constant(a) && !self.f.is_constant(b));
+            (terms, offset) = (inner.map_or((None, left), |(a, b)| (Some(a), b)), known);
+        }
+        if let Some(base) = terms.0.filter(|&base| self.as_scaled(base).is_some()) {
+            terms = (Some(terms.1), base);
+        }
+        let (index, shift) = self.as_scaled(terms.1).unwrap_or((terms.1, 0));
+        if shift == 0 && (offset == 0 || terms.0.is_none()) {
+            return None;
+        }
+        let (base, index) = (terms.0.map(|base| self.reg(base)), self.reg(index));
+        Some(self.lea(size, Mem::indexed(base, index, shift).plus(offset)))
+    }
+
+    fn special_and(&mut self, size: u8, left: Value, right: Value) -> Option<Reg> {
+        let f = self.f;
+        match f.as_unsigned(right) {
+            Some(mask @ (0xff | 0xffff | 0xffff_ffff)) if mask.count_ones() < f.ty(left).scalar_bits() => {
+                let (op, kept) = [(X::Movzx8, 1), (X::Movzx16, 2), (X::Mov, 4)][mask.count_ones() as usize / 16];
+                let source = self.source(left, kept);
+                return Some(self.unary(op, 4, source));
+            }
+            Some(mask @ ..=0xffff_ffff) => {
+                let left = self.reg(left);
+                return Some(self.alu(X::And, 4, left, Source::Imm(mask as i32)));
+            }
+            Some(_) => return None,
+            None if !self.has(Feature::Bmi) => return None,
+            None => {}
+        }
+        for (one, other) in [(left, right), (right, left)] {
+            let is_one_less = self.sole(one, BinOp::Add).is_some_and(|(x, step)| x == other && f.is_all_ones(step));
+            let is_negation = self.sole(one, BinOp::Sub).is_some_and(|(zero, x)| x == other && f.is_zero(zero));
+            if is_one_less || is_negation {
+                let source = self.reg(other);
+                return Some(self.unary(if is_one_less { X::Blsr } else { X::Blsi }, size, source));
+            } else if let Some(inverted) = self.complement_of(one) {
+                let (inverted, source, result) = (self.reg(inverted), self.source(other, size), self.int_reg());
+                self.emit_with(X::Andn, size, &[def(result), read(inverted)], source);
+                return Some(result);
+            }
+        }
+        None
+    }
+
+    /// The register of a shift count, without a mask that the instruction applies anyway.
+    pub(super) fn shift_count(&mut self, amount: Value, size: u8) -> Reg {
+        let (f, amount, kept) = (self.f, self.root(amount), u64::from(size) * 8 - 1);
+        let is_masked = f.op(amount) == Op::Binary(BinOp::And)
+            && self.is_near(amount)
+            && f.as_unsigned(f.operand(amount, 1)).is_some_and(|mask| mask & kept == kept);
+        self.reg(if is_masked { f.operand(amount, 0) } else { amount })
+    }
+
+    pub(super) fn by_cl(&mut self, op: X, size: u8, operands: &[Reg], count: Reg) -> Reg {
+        let result = self.int_reg();
+        self.copy(RCX, count);
+        self.emit(op, size, &[tied(result)]).operands.extend(operands.iter().chain(&[RCX]).map(|&reg| read(reg)));
+        result
+    }
+
+    fn shift(&mut self, inst: Value, op: BinOp) -> Reg {
+        let ((value, amount), size) = (self.f.pair(inst), bytes(self.f.ty(inst)).max(4));
+        let (legacy, flagless) = match op {
+            BinOp::Shl => (X::Shl, X::Shlx),
+            BinOp::LShr => (X::Shr, X::Shrx),
+            _ => (X::Sar, X::Sarx),
+        };
+        let value = if op == BinOp::Shl { self.reg(value) } else { self.extend(value, size, op == BinOp::AShr) };
+        if let Some(known) = self.f.as_unsigned(amount) {
+            return self.alu(legacy, size, value, Source::Imm((known % (u64::from(size) * 8)) as i32));
+        }
+        let count = self.shift_count(amount, size);
+        if !self.has(Feature::Bmi2) {
+            return self.by_cl(legacy, size, &[value], count);
+        }
+        let result = self.int_reg();
+        self.emit(flagless, size, &[def(result), read(value), read(count)]);
+        result
+    }
+
+    /// The words of a sum or difference, with the flags as for the whole. Narrow operands are one word.
+    pub(super) fn carry_chain(&mut self, adds: bool, (left, right): (Value, Value)) -> SmallVec<[Reg; 2]> {
+        let (left, right) = (joined_parts(self.f, &left), joined_parts(self.f, &right));
+        let size = bytes(self.f.ty(left[0]));
+        let mut operands = SmallVec::<[(Reg, Source); 2]>::new();
+        for (&left, &right) in left.iter().zip(right) {
+            let (left, right) = if adds { self.best_order((left, right), size) } else { (left, right) };
+            operands.push((self.reg(left), self.source_or_immediate(right, size)));
+        }
+        let (first, later) = if adds { (X::Add, X::Adc) } else { (X::Sub, X::Sbb) };
+        let step = |(index, (left, right))| self.alu(if index == 0 { first } else { later }, size, left, right);
+        operands.into_iter().enumerate().map(step).collect()
+    }
+
+    pub(super) fn count_zeros(&mut self, leading: bool, value: Value, zero_is_poison: bool) -> Reg {
+        let size = bytes(self.f.ty(value));
+        let (source, bits) = (self.source(value, size), i32::from(size) * 8);
+        if self.has(if leading { Feature::Lzcnt } else { Feature::Bmi }) {
+            return self.unary(if leading { X::Lzcnt } else { X::Tzcnt }, size, source);
+        }
+        let if_zero = (!zero_is_poison).then(|| self.int(if leading { 2 * bits - 1 } else { bits }.into()));
+        let mut position = self.unary(if leading { X::Bsr } else { X::Bsf }, size, source);
+        if let Some(if_zero) = if_zero {
+            position = self.cmov(Cond::EQUAL, size, position, if_zero);
+        }
+        if leading { self.alu(X::Xor, 4, position, Source::Imm(bits - 1)) } else { position }
+    }
+
+    pub(super) fn funnel_shift(&mut self, leftward: bool, high: Value, low: Value, amount: Value) -> Reg {
+        let size = bytes(self.f.ty(high));
+        let (bits, rotates, high, low) = (u64::from(size) * 8, high == low, self.reg(high), self.reg(low));
+        let Some(known) = self.f.as_unsigned(amount).map(|known| known % bits) else {
+            let count = self.shift_count(amount, size);
+            return match (rotates, leftward) {
+                (true, _) => self.by_cl(if leftward { X::Rol } else { X::Ror }, size, &[high], count),
+                (false, true) => self.by_cl(X::Shld, size, &[high, low], count),
+                (false, false) => self.by_cl(X::Shrd, size, &[low, high], count),
+            };
+        };
+        let up = if leftward { known } else { bits - known } as u8;
+        if known == 0 {
+            if leftward { high } else { low }
+        } else if !rotates {
+            let result = self.alu(X::ShldImm, size, high, low);
+            self.with_immediate(result, up)
+        } else if self.has(Feature::Bmi2) && size >= 4 {
+            let result = self.unary(X::Rorx, size, high);
+            self.with_immediate(result, bits as u8 - up)
+        } else {
+            self.alu(X::Rol, size, high, Source::Imm(up.into()))
+        }
+    }
+}
