@@ -75,7 +75,7 @@ impl Run {
         }
         let triple = if module.cx.triple.is_empty() { &planish_target::host_triple() } else { &module.cx.triple };
         let target = Target::new(triple, options.cpu.as_deref()).map_err(Error::in_options)?;
-        let costs: &dyn CostModel = &ScalarCosts;
+        let costs: &dyn CostModel = if target.arch == Arch::X86_64 { &planish_x86::X86Costs } else { &ScalarCosts };
         let mut env = Environment::new(target, costs, watcher);
         (env.vector_width, env.vector_interleave, env.libmvec) =
             (options.vector_width, options.vector_interleave, options.libmvec);
@@ -133,8 +133,7 @@ impl Run {
             if cx.global(function.id()).linkage == Linkage::AvailableExternally {
                 return Ok(None);
             }
-            let _ = (&codegen, analyses);
-            Err(planish_ir::Error::unsupported("code generation"))
+            planish_codegen::compile_function(&planish_x86::X86, function, cx, analyses, &codegen).map(Some)
         });
         let functions: Vec<_> = functions.map_err(|error| self.locate(error))?.into_iter().flatten().collect();
         let object = planish_object::Options {
