@@ -114,6 +114,10 @@ impl X86Legality {
             MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline => {
                 f.as_unsigned(args[2]).is_some_and(|size| self.copies_inline(size))
             }
+            FShl | FShr if ty.is_vector() => {
+                let is_rotation = args[0] == args[1] && f.as_unsigned(args[2]).is_some();
+                is_rotation && ty.scalar_bits() >= 32 && has_avx512(self.features)
+            }
             FShl | FShr => ty.is_int() && (ty.scalar_bits() >= 32 || args[0] == args[1]),
             MaskedLoad | MaskedGather | MaskedStore => {
                 let ty = if intrinsic == MaskedStore { ty } else { f.ty(call) };

@@ -284,6 +284,7 @@ table! {
     Perm2f128 "perm2f128" Rvm, [0x66, 3, 0x06], VEX | IB;
     Insert128 "insertf128" Rvm, [0x66, 3, 0x18], VEX | IB;
     Extract128 "extractf128" Mr, [0x66, 3, 0x19], VEX | IB | STORE | NO_FOLD;
+    InsertQuarter "insertf32x4" Rvm, [0x66, 3, 0x18], EVEX | IB;
     Insert256 "insertf64x4" Rvm, [0x66, 3, 0x1a], EVEX | IB | W1;
     Extract256 "extractf64x4" Mr, [0x66, 3, 0x1b], EVEX | IB | W1 | STORE | NO_FOLD;
     Broadcastss "broadcastss" Rm, [0x66, 2, 0x18], VEX;
@@ -411,7 +412,8 @@ table! {
     Pextrd "pextrd" Mr, [0x66, 3, 0x16], SSE | IB | W_SIZE | STORE | NO_FOLD;
     MaskedLoad "pmaskmov" Rvm, [0x66, 2, 0x8c], VEX | W_LANE | NO_FOLD;
     MaskedStore "pmaskmov" Mvr, [0x66, 2, 0x8e], VEX | W_LANE | STORE | NO_FOLD;
-    /// The address's index is a vector of 64-bit lanes.
+    /// `[result, scratch, mask, default]`: the last two are first copied to the first two. The address's index is a
+    /// vector of 64-bit lanes.
     Gather "pgatherq" Rmv, [0x66, 2, 0x91], VEX | W_LANE | NO_FOLD;
     /// The address's index is a vector of 32-bit lanes.
     GatherShort "pgatherd" Rmv, [0x66, 2, 0x90], VEX | W_LANE | NO_FOLD;

@@ -65,7 +65,13 @@ impl Encoder<'_> {
         match row.form {
             Form::Mr | Form::Alu(_) if memory_position == 0 => fields.reg = regs[1],
             Form::Rvm => fields.extra = regs[1],
-            Form::Rmv => fields.extra = regs[2],
+            Form::Rmv => {
+                fields.extra = regs[2];
+                if matches!(op, X::Gather | X::GatherShort) {
+                    self.copy(inst.reg(1), inst.reg(2), inst.size);
+                    self.copy(inst.reg(0), inst.reg(3), inst.size);
+                }
+            }
             Form::Mvr => (fields.extra, fields.reg) = (regs[1], regs[2]),
             Form::Vm(_) => fields.extra = regs[0],
             Form::Rvmr => (fields.extra, fields.immediate) = (regs[1], i64::from(regs[3]) << 4),

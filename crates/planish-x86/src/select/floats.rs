@@ -174,7 +174,7 @@ impl Selector<'_> {
                 let float = (f.op(bits) == Op::Cast(CastOp::BitCast)).then(|| f.operand(bits, 0));
                 let mask = self.reg(float.filter(|&float| f.ty(float) == f.ty(inst))?);
                 let (if_true, if_false) = (self.reg(if_true), self.reg(if_false));
-                return Some(self.blend_registers(shape.packed(), mask, if_true, if_false.into()));
+                return Some(self.blend_registers(shape.packed(), mask, if_true, if_false));
             }
             _ => return None,
         };

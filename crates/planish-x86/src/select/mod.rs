@@ -15,6 +15,7 @@ mod floats;
 mod integers;
 mod intrinsics;
 mod lanes;
+mod masks;
 mod memory;
 mod multiply;
 mod shuffles;
