@@ -1,85 +1,10 @@
 //! Simplified form: a loop has a preheader, one back edge, and exit blocks that only the loop branches to.
 
-use planish_analysis::control::{Loop, Loops};
+use planish_analysis::control::{Loop, Loops, SimpleLoop};
 use planish_ir::{Block, Context, DomTree, Function, Op, Value, Word};
 use planish_pass::Analyses;
 use smallvec::SmallVec;
 use std::rc::Rc;
-
-/// Loops that hold deeper nests are left alone, so that work on each loop's blocks adds up to linear time.
-const MAX_HEIGHT: u32 = 12;
-
-/// A loop with a preheader and one back edge.
-///
-/// The analyses date from before any loop beside this one was transformed. They are right about this loop and about
-/// the blocks that its header dominates, provided that disjoint loops are taken in the order of their ids.
-#[derive(Clone, Copy)]
-pub struct SimpleLoop<'a> {
-    pub id: Loop,
-    pub loops: &'a Loops,
-    pub tree: &'a DomTree,
-    pub preheader: Block,
-    pub header: Block,
-    pub latch: Block,
-}
-
-impl<'a> SimpleLoop<'a> {
-    pub fn new(f: &Function, loops: &'a Loops, tree: &'a DomTree, id: Loop) -> Option<Self> {
-        let (preheader, latch) = (loops.preheader(f, id)?, loops.latch(f, id)?);
-        (loops.height(id) <= MAX_HEIGHT).then_some(Self { id, loops, tree, preheader, header: loops.header(id), latch })
-    }
-
-    /// In reverse post-order, the header first.
-    #[inline]
-    pub fn blocks(&self) -> &'a [Block] {
-        self.loops.blocks(self.id)
-    }
-
-    pub fn insts(&self, f: &Function) -> impl Iterator<Item = Value> {
-        self.loops.insts(f, self.id)
-    }
-
-    #[inline]
-    pub fn contains(&self, block: Block) -> bool {
-        self.loops.contains(self.id, block)
-    }
-
-    /// Whether `value` is defined outside the loop.
-    #[inline]
-    pub fn is_invariant(&self, f: &Function, value: Value) -> bool {
-        self.loops.is_invariant(f, self.id, value)
-    }
-
-    pub fn is_innermost(&self) -> bool {
-        self.loops.height(self.id) == 0
-    }
-
-    /// Whether `block` is in this loop and in none inside it.
-    #[inline]
-    pub fn owns(&self, block: Block) -> bool {
-        self.loops.innermost(block) == Some(self.id)
-    }
-
-    pub fn is_exiting(&self, f: &Function, block: Block) -> bool {
-        self.loops.is_exiting(f, self.id, block)
-    }
-
-    pub fn exit_blocks(&self, f: &Function) -> SmallVec<[Block; 8]> {
-        self.loops.exit_blocks(f, self.id)
-    }
-
-    /// False only if an exit is a landing pad or the target of an `indirectbr`, and other code shares it.
-    pub fn has_dedicated_exits(&self, f: &Function) -> bool {
-        self.exit_blocks(f).iter().all(|&exit| f.preds(exit).iter().all(|&pred| self.contains(pred)))
-    }
-
-    /// What a phi of the header is on entry, and after each iteration.
-    #[inline]
-    pub fn start_and_next(&self, f: &Function, phi: Value) -> (Value, Value) {
-        let (first, second) = f.pair(phi);
-        if f.incoming_block(phi, 0) == self.latch { (second, first) } else { (first, second) }
-    }
-}
 
 /// Puts every loop in simplified form where its edges can be split, and gives the analyses of the result.
 pub fn simplify_loops(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> (Rc<Loops>, Rc<DomTree>) {
@@ -95,12 +20,38 @@ pub fn simplify_loops(f: &mut Function, cx: &Context, analyses: &mut Analyses) -
             continue;
         }
         let mut forms = Forms { loops: &loops, added: Vec::new(), known: f.block_count() };
-        loops.iter().rev().filter(|&id| loops.height(id) <= MAX_HEIGHT).for_each(|id| forms.simplify(f, id));
+        loops
+            .iter()
+            .rev()
+            .filter(|&id| loops.height(id) <= SimpleLoop::MAX_HEIGHT)
+            .for_each(|id| forms.simplify(f, id));
         if f.cfg_version() == before {
             return (loops, tree);
         }
     }
     (analyses.get(f, cx), analyses.get(f, cx))
+}
+
+/// Simplifies the loops, and gives each innermost one to `visit`, which may change it as a loop pass may.
+pub fn for_each_innermost_loop(
+    f: &mut Function,
+    cx: &Context,
+    analyses: &mut Analyses,
+    mut visit: impl FnMut(&mut Function, SimpleLoop, &mut Analyses),
+) {
+    if f.next_block(f.entry()).is_none() {
+        return;
+    }
+    let (loops, tree) = simplify_loops(f, cx, analyses);
+    let before = f.cfg_version();
+    for id in loops.iter().filter(|&id| loops.height(id) == 0) {
+        if let Some(current) = SimpleLoop::new(f, &loops, &tree, id) {
+            visit(f, current, analyses);
+        }
+    }
+    if f.cfg_version() != before {
+        f.remove_unreachable_blocks();
+    }
 }
 
 struct Forms<'a> {

@@ -1,0 +1,47 @@
+//! The passes that only bring loops into a form, or tidy them.
+
+use planish_analysis::control::SimpleLoop;
+use planish_ir::{Context, Function, Op, Result};
+use planish_pass::Analyses;
+use planish_rewrite::loops::{LoopContext, close_loop, simplify_loops};
+use planish_rewrite::values::{Effort, erase_if_dead, fold_terminator, simplify};
+
+pub fn loop_simplify(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
+    simplify_loops(f, cx, analyses);
+    Ok(())
+}
+
+pub fn lcssa(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
+    let (loops, tree) = simplify_loops(f, cx, analyses);
+    for id in loops.iter().rev() {
+        if let Some(current) = SimpleLoop::new(f, &loops, &tree, id) {
+            close_loop(f, current);
+        }
+    }
+    Ok(())
+}
+
+pub fn simplify_insts(f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
+    for &block in at.current.blocks().iter().filter(|&&block| at.current.owns(block)) {
+        let mut insts = f.walk(block);
+        while let Some(inst) = insts.next(f).filter(|&inst| !f.op(inst).is_terminator()) {
+            if let Some(simpler) = simplify(f, cx, inst, Effort::Quick) {
+                f.replace_uses(inst, simpler);
+            }
+            erase_if_dead(f, cx, inst);
+        }
+    }
+    Ok(())
+}
+
+pub fn simplify_blocks(f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
+    let current = at.current;
+    for &block in current.blocks().iter().filter(|&&block| current.owns(block)) {
+        fold_terminator(f, cx, block);
+        let follows = |&pred: &_| pred != block && current.owns(pred) && f.op(f.terminator(pred)) == Op::Br;
+        if f.single_pred(block).filter(follows).is_some() && block != current.header && !f.is_address_taken(block) {
+            f.merge_into_pred(block);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! Turns `while` loops into guarded `do` loops: the header is copied into the preheader, and becomes the latch.
+
+use crate::likelihood::is_failure;
+use planish_analysis::control::SimpleLoop;
+use planish_ir::{Context, Function, Op, Place, Result, Value, Word};
+use planish_rewrite::loops::{LoopContext, LoopPass, close_values, fold_trivial_phis, inst_size};
+use planish_rewrite::values::{CloneMap, Effort, fold_terminator, is_removable, simplify};
+use smallvec::SmallVec;
+
+const MAX_HEADER: usize = 20;
+
+pub struct Rotate {
+    pub copies_header: bool,
+}
+
+impl LoopPass for Rotate {
+    fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
+        let current = at.current;
+        let ends_loop = |block| f.succs(block).iter().any(|&succ| !current.contains(succ) && !is_failure(f, succ));
+        let is_rotated =
+            ends_loop(current.latch) || (current.is_exiting(f, current.latch) && !ends_loop(current.header));
+        if is_rotated || fold_latch(f, cx, current) || !self.copies_header {
+            return Ok(());
+        }
+        let size: usize = f.insts(current.header).map(|inst| inst_size(f, inst)).sum();
+        let can_copy = |inst: Value| CloneMap::can_clone(f, cx, inst, |block| block == current.header);
+        if current.exit_test(f, current.header).is_some()
+            && size <= MAX_HEADER
+            && !f.is_address_taken(current.header)
+            && f.insts(current.header).all(can_copy)
+        {
+            rotate(f, cx, current);
+            at.analyses.env.count("loop-rotate", "loops rotated", 1);
+        }
+        Ok(())
+    }
+}
+
+/// Where the latch only steps a counter after the test, steps it before, so that the test is the latch.
+fn fold_latch(f: &mut Function, cx: &Context, current: SimpleLoop) -> bool {
+    const MAX_STEPS: usize = 3;
+    let (latch, end) = (current.latch, f.terminator(current.latch));
+    let Some(test) = f.single_pred(latch).filter(|&pred| current.exit_test(f, pred).is_some() && current.owns(pred))
+    else {
+        return false;
+    };
+    let steps: SmallVec<[Value; 4]> = f.insts(latch).take_while(|&inst| inst != end).take(MAX_STEPS + 1).collect();
+    let is_cheap = |&inst: &Value| {
+        let is_step = matches!(f.op(inst), Op::Binary(op) if !op.is_float() && !op.is_division())
+            || matches!(f.op(inst), Op::Gep(_) | Op::Cast(_));
+        is_step && f.is_speculatable(cx, inst)
+    };
+    if f.op(end) != Op::Br
+        || steps.len() > MAX_STEPS
+        || !steps.iter().all(is_cheap)
+        || f.is_address_taken(latch)
+        || f.succs(test).iter().any(|&succ| succ != latch && is_failure(f, succ))
+    {
+        return false;
+    }
+    let branch = f.terminator(test);
+    steps.iter().for_each(|&inst| f.place(inst, Place::Before(branch)));
+    f.set_attachment(branch, Word::LOOP, f.attachment(end, Word::LOOP));
+    let phis: SmallVec<[(Value, Value); 8]> =
+        f.phis(current.header).map(|phi| (phi, current.start_and_next(f, phi).1)).collect();
+    f.replace_succ(test, latch, current.header);
+    phis.into_iter().for_each(|(phi, next)| f.add_incoming(phi, test, next));
+    f.erase_block(latch);
+    true
+}
+
+fn rotate(f: &mut Function, cx: &Context, current: SimpleLoop) {
+    let SimpleLoop { preheader, header, latch, .. } = current;
+    let (end, succs) = (f.terminator(header), [f.succs(header)[0], f.succs(header)[1]]);
+    let body = succs[usize::from(!current.contains(succs[0]))];
+    let values: SmallVec<[Value; 16]> = f.insts(header).take_while(|&inst| inst != end).collect();
+    let exits = current.exit_blocks(f);
+    close_values(f, current, &values);
+    fold_trivial_phis(f, body);
+
+    let (mut map, place) = (CloneMap::default(), Place::Before(f.terminator(preheader)));
+    for &value in &values {
+        if f.is_phi(value) {
+            map.values.insert(value, current.start_and_next(f, value).0);
+            continue;
+        }
+        let copy = map.clone_inst(f, cx, value, place);
+        if let Some(simpler) = simplify(f, cx, copy, Effort::Quick).filter(|_| is_removable(f, cx, copy)) {
+            f.erase(copy);
+            map.values.insert(value, simpler);
+        }
+    }
+    let guard = f.set_terminator(preheader, Op::CondBr, &[map.value(f.operand(end, 0))], &succs);
+    f.set_loc(guard, f.loc(end));
+    let exit = succs[usize::from(succs[0] == body)];
+    for phi in f.phis(exit).collect::<SmallVec<[Value; 8]>>() {
+        let input = f.incoming_from(phi, header).expect("the header leads to the exit");
+        f.add_incoming(phi, preheader, map.value(input));
+    }
+    for &value in &values {
+        if f.uses(value).any(|at| f.use_block(at) != header) {
+            let phi = f.insert(Place::Start(body), Op::Phi, f.ty(value), &[]);
+            f.replace_uses_if(value, phi, |f, at| f.use_block(at) != header);
+            f.add_incoming(phi, preheader, map.value(value));
+            f.add_incoming(phi, header, value);
+        }
+    }
+    let hints = f.attachment(f.terminator(latch), Word::LOOP);
+    f.set_attachment(f.terminator(latch), Word::LOOP, None);
+    f.set_attachment(end, Word::LOOP, hints);
+    if f.op(f.terminator(latch)) == Op::Br {
+        f.merge_into_pred(header);
+    } else {
+        fold_trivial_phis(f, header);
+        f.move_block(header, Some(latch));
+    }
+    fold_terminator(f, cx, preheader);
+    exits.into_iter().for_each(|exit| fold_trivial_phis(f, exit));
+}

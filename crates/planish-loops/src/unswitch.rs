@@ -1,0 +1,230 @@
+//! Decides a loop's invariant conditions before it.
+//!
+//! A test that leaves the loop before anything has happened just moves to the preheader. Any other needs two copies
+//! of the loop. All the checks that fail into `unreachable` share one such copy, which nothing optimizes further.
+
+use crate::likelihood::{is_failure, is_for_size, mark_unlikely};
+use planish_analysis::control::{Evolution, SimpleLoop};
+use planish_analysis::facts::{Patterns, is_well_defined};
+use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Type, Value};
+use planish_rewrite::loops::{
+    Hints, LoopContext, LoopPass, close_loop, copyable_size, fold_blocks, fold_trivial_phis, version_loop,
+};
+use smallvec::SmallVec;
+
+/// How many copies there are of the loop that this one came from.
+const COPIES: &str = "planish.loop.unswitch.copies";
+const MAX_SIZE: usize = 80;
+/// For all the copies of one loop together.
+const MAX_TOTAL_SIZE: usize = 360;
+
+pub struct Unswitch {
+    pub trivial: bool,
+    pub nontrivial: bool,
+}
+
+/// An invariant condition, and the outcome that it needs for some branch to go one way.
+type Requirement = (Value, bool);
+
+impl LoopPass for Unswitch {
+    fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
+        let (current, env) = (at.current, at.analyses.env);
+        let hints = Hints::of(f, cx, current.latch);
+        if self.trivial && hoist_exits(f, cx, current) {
+            env.count("simple-loop-unswitch", "loops with exits hoisted", 1);
+            at.revisit = true;
+        } else if self.nontrivial
+            && !hints.is_set(Hints::ONLY_FORCED)
+            && !is_for_size(f, cx)
+            && copy(f, cx, current, hints)
+        {
+            env.count("simple-loop-unswitch", "loops copied", 1);
+            at.revisit = true;
+        }
+        Ok(())
+    }
+}
+
+/// The invariant parts of `condition` without which it cannot be `truth`.
+fn requirements(f: &Function, current: SimpleLoop, condition: Value, truth: bool) -> SmallVec<[Requirement; 2]> {
+    let (mut found, mut pending) = (SmallVec::new(), SmallVec::<[Requirement; 4]>::from_slice(&[(condition, truth)]));
+    for _ in 0..16 {
+        let Some((part, truth)) = pending.pop() else { break };
+        if current.is_invariant(f, part) {
+            found.extend((!f.is_constant(part)).then_some((part, truth)));
+        } else if let Some(inner) = f.as_not(part) {
+            pending.push((inner, !truth));
+        } else if let Some((first, second)) = if truth { f.as_logical_and(part) } else { f.as_logical_or(part) } {
+            pending.extend([(second, truth), (first, truth)]);
+        }
+    }
+    found
+}
+
+/// Computes whether all the requirements are met. They may be poison where the loop would not have looked at them.
+fn all_met(builder: &mut Builder, requirements: &[Requirement]) -> Value {
+    let mut all = None;
+    for &(condition, truth) in requirements {
+        let defined =
+            if is_well_defined(builder.f, builder.cx, condition) { condition } else { builder.freeze(condition) };
+        let met = if truth { defined } else { builder.not(defined) };
+        all = Some(all.map_or(met, |all| builder.binary(BinOp::And, all, met)));
+    }
+    all.expect("there is a requirement")
+}
+
+fn assume(f: &mut Function, cx: &Context, (condition, truth): Requirement, is_inside: impl Fn(Block) -> bool) {
+    let constant = f.bool(cx, truth);
+    f.replace_uses_if(condition, constant, |f, at| is_inside(f.block(at.user)));
+}
+
+/// Moves the invariant tests at the top of the loop to the preheader, and says whether there were any.
+fn hoist_exits(f: &mut Function, cx: &Context, current: SimpleLoop) -> bool {
+    let (mut block, mut tests) = (current.header, SmallVec::<[_; 4]>::new());
+    while f.insts(block).all(|inst| f.op(inst).is_terminator() || !f.has_side_effects(cx, inst)) {
+        let next = if let [next] = *f.succs(block) {
+            next
+        } else {
+            let Some((condition, stays)) = current.exit_test(f, block) else { break };
+            let (next, exit) = (f.succs(block)[usize::from(!stays)], f.succs(block)[usize::from(stays)]);
+            let needed = requirements(f, current, condition, stays);
+            if needed.is_empty() {
+                break;
+            }
+            tests.push((block, exit, needed));
+            // Where the test has a part that varies, that may leave before a later test is reached.
+            if !current.is_invariant(f, condition) {
+                break;
+            }
+            next
+        };
+        if next == current.header || !current.owns(next) {
+            break;
+        }
+        block = next;
+    }
+    let escapes_as_token =
+        |inst: Value| f.ty(inst) == Type::TOKEN && f.users(inst).any(|user| !current.contains(f.block(user)));
+    if tests.is_empty() || current.insts(f).any(escapes_as_token) {
+        return false;
+    }
+    let exits = current.exit_blocks(f);
+    close_loop(f, current);
+    let (mut guard, mut changed) = (current.preheader, false);
+    for (block, exit, needed) in tests {
+        let inputs = f.phis(exit).map(|phi| (phi, f.incoming_from(phi, block).expect("the block leads to the exit")));
+        let inputs: SmallVec<[(Value, Value); 4]> = inputs.collect();
+        if !inputs.iter().all(|input| can_compute_first(f, cx, current, input.1, 3)) {
+            break;
+        }
+        let next = f.split_edge(guard, 0);
+        let mut builder = Builder::before(f, cx, f.terminator(guard));
+        let inputs: SmallVec<[_; 4]> =
+            inputs.into_iter().map(|(phi, input)| (phi, compute_first(&mut builder, current, input))).collect();
+        match needed[..] {
+            [(condition, truth)] if condition == builder.f.operand(builder.f.terminator(block), 0) => {
+                builder.branch(condition, if truth { next } else { exit }, if truth { exit } else { next })
+            }
+            _ => {
+                let met = all_met(&mut builder, &needed);
+                builder.branch(met, next, exit)
+            }
+        };
+        inputs.into_iter().for_each(|(phi, input)| f.add_incoming(phi, guard, input));
+        needed.into_iter().for_each(|requirement| assume(f, cx, requirement, |block| current.contains(block)));
+        (guard, changed) = (next, true);
+    }
+    if changed {
+        fold_blocks(f, cx, current.blocks().iter().copied());
+    }
+    exits.into_iter().for_each(|exit| fold_trivial_phis(f, exit));
+    changed
+}
+
+/// Whether the preheader can cheaply compute what `value` is in the first iteration.
+fn can_compute_first(f: &Function, cx: &Context, current: SimpleLoop, value: Value, depth: u32) -> bool {
+    current.is_invariant(f, value)
+        || (f.is_phi(value) && f.block(value) == current.header)
+        || (depth > 0
+            && f.is_speculatable(cx, value)
+            && f.operands(value).iter().all(|&operand| can_compute_first(f, cx, current, operand, depth - 1)))
+}
+
+fn compute_first(builder: &mut Builder, current: SimpleLoop, value: Value) -> Value {
+    if current.is_invariant(builder.f, value) {
+        return value;
+    }
+    if builder.f.is_phi(value) {
+        return current.start_and_next(builder.f, value).0;
+    }
+    let operands = SmallVec::<[Value; 4]>::from_slice(builder.f.operands(value));
+    let operands: SmallVec<[Value; 4]> =
+        operands.into_iter().map(|operand| compute_first(builder, current, operand)).collect();
+    let copy = builder.f.copy_inst(value, &operands);
+    builder.f.place(copy, builder.place);
+    copy
+}
+
+/// The invariant parts of the checks that fail into `unreachable`.
+fn invariant_checks(f: &Function, current: SimpleLoop) -> SmallVec<[Requirement; 8]> {
+    let mut found = SmallVec::new();
+    for &block in current.blocks().iter().filter(|&&block| current.runs_each_iteration(block)) {
+        let Some((condition, stays)) = current.exit_test(f, block) else { continue };
+        if is_failure(f, f.succs(block)[usize::from(stays)]) {
+            for requirement in requirements(f, current, condition, stays) {
+                found
+                    .extend((!found.iter().any(|known: &Requirement| known.0 == requirement.0)).then_some(requirement));
+            }
+        }
+    }
+    found
+}
+
+/// An invariant condition that decides a branch, or that keeps an address from advancing steadily.
+fn best_condition(f: &Function, cx: &Context, current: SimpleLoop) -> Option<Value> {
+    let mut evolution = Evolution::new(cx, current);
+    let own_insts = current.blocks().iter().filter(|&&block| current.owns(block)).flat_map(|&block| f.insts(block));
+    let mut tests =
+        own_insts.filter(|&inst| matches!(f.op(inst), Op::CondBr | Op::Select) && f.ty(f.operand(inst, 0)) == Type::I1);
+    tests.find_map(|inst| {
+        let condition = f.operand(inst, 0);
+        if f.op(inst) == Op::CondBr {
+            return [true, false]
+                .into_iter()
+                .find_map(|truth| Some(requirements(f, current, condition, truth).first()?.0));
+        }
+        let is_invariant = current.is_invariant(f, condition) && !f.is_constant(condition) && current.is_innermost();
+        (is_invariant && f.operands(inst)[1..].iter().any(|&arm| evolution.varying(f, arm).is_some()))
+            .then_some(condition)
+    })
+}
+
+fn copy(f: &mut Function, cx: &Context, current: SimpleLoop, hints: Hints) -> bool {
+    let copies = hints.value(COPIES).unwrap_or(1) as usize;
+    if copyable_size(f, cx, current, MAX_SIZE.min(MAX_TOTAL_SIZE / 2 / copies.max(1))).is_none() {
+        return false;
+    }
+    let mut needed = if current.is_innermost() { invariant_checks(f, current) } else { SmallVec::new() };
+    let are_checks = !needed.is_empty();
+    if !are_checks {
+        let Some(condition) = best_condition(f, cx, current) else { return false };
+        needed.push((condition, true));
+    }
+    let met = all_met(&mut Builder::before(f, cx, f.terminator(current.preheader)), &needed);
+    let first_copy = f.block_count();
+    let map = version_loop(f, cx, current, met);
+    let copied = || current.blocks().iter().map(|&block| map.block(block));
+    if are_checks {
+        hints.apply(f, map.block(current.latch), &[], &[(Hints::ONLY_FORCED, None)]);
+        mark_unlikely(f, cx, current.preheader);
+    } else {
+        assume(f, cx, (needed[0].0, false), |block| block.as_u32() as usize >= first_copy);
+        for latch in [current.latch, map.block(current.latch)] {
+            hints.apply(f, latch, &[], &[(COPIES, Some(2 * copies as u32))]);
+        }
+        fold_blocks(f, cx, copied());
+    }
+    needed.iter().for_each(|&requirement| assume(f, cx, requirement, |block| current.contains(block)));
+    fold_blocks(f, cx, current.blocks().iter().copied());
+    true
+}
