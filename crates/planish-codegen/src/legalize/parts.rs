@@ -73,11 +73,15 @@ pub(super) fn leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
     (register, ty.lanes().div_ceil(register.lanes()) as usize)
 }
 
-/// As `leaf_parts`, for calls: a vector of an odd length goes lane by lane unless it fits one register.
+/// As `leaf_parts`, for calls: a vector of an odd length goes lane by lane, unless the next power of two fills
+/// exactly one register.
 pub(super) fn abi_leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
-    match leaf_parts(ty, widest) {
-        (part, 2..) if part.is_vector() && !ty.lanes().is_power_of_two() => (ty.scalar(), ty.lanes() as usize),
-        parts => parts,
+    let (part, count) = leaf_parts(ty, widest);
+    let is_odd = part.is_vector() && !ty.lanes().is_power_of_two();
+    if is_odd && part.lanes() != ty.lanes().next_power_of_two() {
+        (ty.scalar(), ty.lanes() as usize)
+    } else {
+        (part, count)
     }
 }
 

@@ -72,7 +72,10 @@ pub(super) fn split_values(f: &mut Function, cx: &Context, target: &dyn Legality
         while let Some(inst) = cursor.next(this.b.f) {
             let f = &*this.b.f;
             let is_marked = |value: &Value| marked.get(value.index()) == Some(&true);
-            if inst.index() < count && (is_marked(&inst) || (has_constants && f.operands(inst).iter().any(is_marked))) {
+            let is_marked_constant = |value: &Value| is_marked(value) && f.is_constant(*value);
+            if inst.index() < count
+                && (is_marked(&inst) || (has_constants && f.operands(inst).iter().any(is_marked_constant)))
+            {
                 this.instruction(inst)?;
             }
         }
