@@ -121,7 +121,12 @@ pub fn result_locations(conv: CallConv, parts: &[AbiPart]) -> Option<SmallVec<[L
     let mut ints = [RAX, RDX, RCX, R8].into_iter().take(if is_swift { 4 } else { 3 });
     let (mut vectors, mut x87) = (0, 0);
     let place = |part: &AbiPart| {
-        let vector_limit = if is_swift || part.ty.is_vector() { 4 } else { 2 };
+        let vector_limit = match part.ty {
+            Type::HALF | Type::BFLOAT => 3,
+            ty if is_swift || ty.is_vector() => 4,
+            Type::FLOAT | Type::DOUBLE if conv == CallConv::FAST => 3,
+            _ => 2,
+        };
         if uses_int_registers(part.ty) {
             ints.next().map(Location::Reg)
         } else if part.ty != Type::X86_FP80 && vectors < vector_limit {

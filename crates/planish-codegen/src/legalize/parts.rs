@@ -119,7 +119,7 @@ pub(super) fn for_each_leaf(cx: &Context, ty: Type, offset: u64, visit: &mut imp
 #[derive(Clone, Copy, Debug)]
 pub struct AbiPart {
     pub ty: Type,
-    /// The least significant word of an integer that has several.
+    /// The first of several 64-bit words of one integer or vector.
     pub starts_wide_int: bool,
 }
 
@@ -133,7 +133,9 @@ pub fn abi_parts(cx: &Context, ty: Type, widest: u32) -> SmallVec<[AbiPart; 4]> 
     }
     for_each_leaf(cx, ty, 0, &mut |leaf, _| {
         let (ty, count) = abi_leaf_parts(leaf, widest);
-        parts.extend((0..count).map(|index| AbiPart { ty, starts_wide_int: leaf.is_int() && count > 1 && index == 0 }));
+        parts.extend(
+            (0..count).map(|index| AbiPart { ty, starts_wide_int: ty == Type::I64 && count > 1 && index == 0 }),
+        );
     });
     parts
 }
