@@ -5,6 +5,7 @@ use planish_ir::{Block, Context, Function, MdId, Type, Word};
 #[derive(Clone, Copy)]
 pub struct Hints<'a> {
     cx: &'a Context,
+    node: Option<MdId>,
     items: &'a [Option<MdId>],
 }
 
@@ -15,9 +16,16 @@ impl<'a> Hints<'a> {
     /// Also marks the copy of a loop that runs only when a check is about to fail.
     pub const ONLY_FORCED: &'static str = "llvm.loop.disable_nonforced";
 
+    const ORIGIN: &'static str = "planish.loop.origin";
+
     pub fn of(f: &Function, cx: &'a Context, latch: Block) -> Self {
-        let items = f.attachment(f.terminator(latch), Word::LOOP).and_then(|node| cx.md_items(node).get(1..));
-        Self { cx, items: items.unwrap_or_default() }
+        let node = f.attachment(f.terminator(latch), Word::LOOP);
+        Self { cx, node, items: node.and_then(|node| cx.md_items(node).get(1..)).unwrap_or_default() }
+    }
+
+    /// The node by which accesses name the loop: the one that it had before any hints were changed.
+    pub fn identity(&self) -> Option<MdId> {
+        self.operands(Self::ORIGIN).map_or(self.node, |operands| *operands.first()?)
     }
 
     fn name_of(&self, item: MdId) -> Option<&'a [u8]> {
@@ -51,6 +59,8 @@ impl<'a> Hints<'a> {
             let value = value.map(|value| cx.md_value(cx.const_int(Type::I32, value.into())));
             cx.md_tuple([cx.md_string(name)].into_iter().chain(value))
         });
-        f.set_attachment(f.terminator(latch), Word::LOOP, Some(cx.md_self_tuple(kept.chain(new))));
+        let origin = self.node.filter(|_| self.operands(Self::ORIGIN).is_none());
+        let origin = origin.map(|node| cx.md_tuple([cx.md_string(Self::ORIGIN), node]));
+        f.set_attachment(f.terminator(latch), Word::LOOP, Some(cx.md_self_tuple(kept.chain(new).chain(origin))));
     }
 }
