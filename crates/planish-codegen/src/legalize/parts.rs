@@ -73,11 +73,15 @@ pub(super) fn leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
     (register, ty.lanes().div_ceil(register.lanes()) as usize)
 }
 
-/// As `leaf_parts`, for calls: a vector of an odd length goes lane by lane unless it fits one register.
+/// As `leaf_parts`, for calls: a vector of an odd length goes lane by lane, unless the next power of two fills
+/// exactly one register.
 pub(super) fn abi_leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
-    match leaf_parts(ty, widest) {
-        (part, 2..) if part.is_vector() && !ty.lanes().is_power_of_two() => (ty.scalar(), ty.lanes() as usize),
-        parts => parts,
+    let (part, count) = leaf_parts(ty, widest);
+    let is_odd = part.is_vector() && !ty.lanes().is_power_of_two();
+    if is_odd && part.lanes() != ty.lanes().next_power_of_two() {
+        (ty.scalar(), ty.lanes() as usize)
+    } else {
+        (part, count)
     }
 }
 
@@ -115,7 +119,7 @@ pub(super) fn for_each_leaf(cx: &Context, ty: Type, offset: u64, visit: &mut imp
 #[derive(Clone, Copy, Debug)]
 pub struct AbiPart {
     pub ty: Type,
-    /// The least significant word of an integer that has several.
+    /// The first of several 64-bit words of one integer or vector.
     pub starts_wide_int: bool,
 }
 
@@ -129,7 +133,9 @@ pub fn abi_parts(cx: &Context, ty: Type, widest: u32) -> SmallVec<[AbiPart; 4]> 
     }
     for_each_leaf(cx, ty, 0, &mut |leaf, _| {
         let (ty, count) = abi_leaf_parts(leaf, widest);
-        parts.extend((0..count).map(|index| AbiPart { ty, starts_wide_int: leaf.is_int() && count > 1 && index == 0 }));
+        parts.extend(
+            (0..count).map(|index| AbiPart { ty, starts_wide_int: ty == Type::I64 && count > 1 && index == 0 }),
+        );
     });
     parts
 }
