@@ -2,11 +2,18 @@
 
 mod cfg;
 mod combine;
+mod correlated;
 mod dead_code;
+mod demanded_bits;
 mod intrinsics;
+mod memory;
+mod numeric;
+mod reassociate;
 mod redundancy;
 mod sccp;
 mod sroa;
+mod tail_calls;
+mod threading;
 
 pub use combine::combiner_rules;
 
@@ -71,6 +78,37 @@ pub static FUNCTION_PASSES: &[PassInfo<dyn FunctionPass>] = &[
         let _ = (params.flag("preserve-cfg", true), params.flag("modify-cfg", false));
         Ok(Box::new(sroa::sroa))
     }),
+    PassInfo::new("bdce", "removes work on bits that nothing uses", |_| Ok(Box::new(demanded_bits::bdce))),
+    PassInfo::new("correlated-propagation", "uses the ranges that branches give to values", |_| {
+        Ok(Box::new(correlated::correlated_propagation))
+    }),
+    PassInfo::new("div-rem-pairs", "computes a remainder from the quotient beside it", |_| {
+        Ok(Box::new(numeric::div_rem_pairs))
+    }),
+    PassInfo::new("dse", "removes writes that nothing reads", |_| Ok(Box::new(memory::dead_store_elimination))),
+    PassInfo::new("float2int", "does exact float arithmetic on integers as integers", |_| {
+        Ok(Box::new(numeric::float_to_int))
+    }),
+    PassInfo::new("jump-threading", "skips a branch on the paths that decide it", |_| {
+        Ok(Box::new(threading::jump_threading))
+    }),
+    PassInfo::new("libcalls-shrinkwrap", "calls math functions only when they must set `errno`", |_| {
+        Ok(Box::new(numeric::shrink_wrap_library_calls))
+    }),
+    PassInfo::new("memcpyopt", "shortens chains of copies, and merges stores into `memset`", |_| {
+        Ok(Box::new(memory::memcpyopt))
+    }),
+    PassInfo::new("mldst-motion", "merges the stores that both arms of a branch end with", |_| {
+        Ok(Box::new(memory::merge_diamond_stores))
+    }),
+    PassInfo::new("reassociate", "regroups sums and products", |_| Ok(Box::new(reassociate::reassociate))),
+    PassInfo::new("tailcallelim", "marks tail calls, and turns tail recursion into loops", |_| {
+        Ok(Box::new(tail_calls::tail_call_elimination))
+    }),
+    PassInfo::<dyn FunctionPass>::new("print-memoryssa", "shows memory SSA, as `print<memoryssa>`", |_| {
+        Ok(Box::new(memory::print_memory_ssa))
+    })
+    .required(),
 ];
 
 pub static MODULE_PASSES: &[PassInfo<dyn ModulePass>] = &[];

@@ -20,6 +20,8 @@ mod phis;
 mod selects;
 mod vectors;
 
+pub(crate) use calls::without_overflow_check;
+
 use planish_ir::{BinOp, Context, EntityRef, Flags, Function, Op, Result, Type, Value};
 use planish_pass::Analyses;
 use planish_rewrite::values::{Effort, Rule, Simplifier, erase_if_dead, replace_and_erase};
