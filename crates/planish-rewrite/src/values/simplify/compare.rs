@@ -124,7 +124,7 @@ fn against_operand(s: &Simplifier, pred: IntPred, x: Value, y: Value) -> Option<
         Op::Binary(op) => {
             let ((left, right), flags) = (s.pair(x), s.flags(x));
             match op {
-                _ if left != y && right != y => return None,
+                _ if (left != y && right != y) || s.is_constant(y) => return None,
                 And => (false, Less, false),
                 Or => (false, Greater, false),
                 URem => (false, Less, right == y),
