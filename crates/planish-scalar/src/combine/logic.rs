@@ -82,6 +82,7 @@ planish_rewrite::rules! {
             if op == Xor {
                 return Some(c.bin(Xor, z, w));
             }
+            need(!c.is_free_to_invert(z) && !c.is_free_to_invert(w))?;
             let inner = c.bin(dual(op), z, w);
             Some(c.not(inner))
         }

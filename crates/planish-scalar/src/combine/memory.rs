@@ -27,7 +27,9 @@ planish_rewrite::rules! {
             let earlier = constant_gep_offset(c, c.cx, base).filter(|_| base != c.inst);
             need(earlier.is_some() || element != Type::I8 || c.ty(index) != index_type(c))?;
             let (source, flags) = if earlier.is_some() { (c.operand(base, 0), c.flags & c.flags(base) & Flags::INBOUNDS) } else { (base, c.flags) };
-            Some(offset_by(c, source, flags, own.wrapping_add(earlier.unwrap_or(0))))
+            let offset = c.f.int(c.cx, index_type(c), own.wrapping_add(earlier.unwrap_or(0)));
+            c.f.set_flags(c.inst, flags);
+            c.update(Op::Gep(Type::I8), &[source, offset])
         }
         /// Each variable index gets an instruction of its own, and the width of a pointer
         one_index_each "(gep p x)" {
