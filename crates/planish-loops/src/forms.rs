@@ -1,6 +1,7 @@
 //! The passes that only bring loops into a form, or tidy them.
 
 use planish_analysis::control::SimpleLoop;
+use planish_analysis::facts::{Patterns, implies};
 use planish_ir::{Context, Function, Op, Result};
 use planish_pass::Analyses;
 use planish_rewrite::loops::{LoopContext, close_loop, simplify_loops};
@@ -21,7 +22,23 @@ pub fn lcssa(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<
     Ok(())
 }
 
+/// On the back edge the latch's condition is known, and so is any next value that it selects. Julia's ranges step so.
+pub fn resolve_next_values(f: &mut Function, cx: &Context, current: SimpleLoop) {
+    let Some((condition, stays)) = current.exit_test(f, current.latch) else { return };
+    let mut phis = f.walk(current.header);
+    while let Some(phi) = phis.next(f).filter(|&phi| f.is_phi(phi)) {
+        let next = current.start_and_next(f, phi).1;
+        if let Some((tested, if_true, if_false)) = f.as_select(next)
+            && let Some(outcome) = implies(f, condition, stays, tested)
+        {
+            f.set_incoming_from(phi, current.latch, if outcome { if_true } else { if_false });
+            erase_if_dead(f, cx, next);
+        }
+    }
+}
+
 pub fn simplify_insts(f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
+    resolve_next_values(f, cx, at.current);
     for &block in at.current.blocks().iter().filter(|&&block| at.current.owns(block)) {
         let mut insts = f.walk(block);
         while let Some(inst) = insts.next(f).filter(|&inst| !f.op(inst).is_terminator()) {

@@ -1,5 +1,6 @@
 //! Turns `while` loops into guarded `do` loops: the header is copied into the preheader, and becomes the latch.
 
+use crate::forms::resolve_next_values;
 use crate::likelihood::is_failure;
 use planish_analysis::control::SimpleLoop;
 use planish_ir::{Context, Function, Op, Place, Result, Value, Word};
@@ -16,6 +17,7 @@ pub struct Rotate {
 impl LoopPass for Rotate {
     fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
         let current = at.current;
+        resolve_next_values(f, cx, current);
         let ends_loop = |block| f.succs(block).iter().any(|&succ| !current.contains(succ) && !is_failure(f, succ));
         let is_rotated =
             ends_loop(current.latch) || (current.is_exiting(f, current.latch) && !ends_loop(current.header));

@@ -2,7 +2,7 @@
 
 use super::{Atom, Compound, Evolution, Linear};
 use crate::facts::{Comparison, Range, edge_condition, range_of, visit_implied};
-use planish_ir::{BinOp, Flags, Function, IntPred, low_mask};
+use planish_ir::{BinOp, Flags, Function, IntPred, Op, Value, low_mask};
 
 const MAX_GUARDS: usize = 12;
 const MAX_DOMINATORS: usize = 24;
@@ -23,8 +23,10 @@ impl Evolution<'_> {
                 visit_implied(f, condition, truth, &mut |part, truth| found.extend(Comparison::of(f, part, truth)));
             }
         }
-        let guard =
-            |known: &Comparison| Some((known.pred, self.of(f, known.left)?.first(), self.of(f, known.right)?.first()));
+        let thawed = |value: Value| if f.op(value) == Op::Freeze { f.operand(value, 0) } else { value };
+        let guard = |known: &Comparison| {
+            Some((known.pred, self.of(f, thawed(known.left))?.first(), self.of(f, thawed(known.right))?.first()))
+        };
         self.guards = Some(found.iter().take(MAX_GUARDS).filter_map(guard).collect());
     }
 
