@@ -13,6 +13,8 @@ pub const VECTOR_ARGUMENTS: u8 = 8;
 /// Where the vector registers start in a variadic function's register save area, and where it ends.
 pub const SAVED_INTS_END: i64 = 48;
 pub const SAVED_VECTORS_END: i64 = 176;
+/// Where the C library keeps the stack protector's secret, in the thread's control block.
+pub const STACK_GUARD: i32 = 0x28;
 pub const VA_LIST_BYTES: u64 = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -85,7 +85,9 @@ impl Frame {
         // Small slots go nearest to the base register, where displacements take one byte.
         let mut order: SmallVec<[Slot; 32]> = function.slots.keys().collect();
         let is_last = |slot: Slot| (Some(slot) == self.guard) != downward;
-        order.sort_unstable_by_key(|&slot| (is_last(slot), function.slots[slot].size, slot));
+        // With a guard, the arrays go next to it instead, so that an overflow reaches nothing else first.
+        let rank = |size: u64| if downward && self.guard.is_some() { !size } else { size };
+        order.sort_unstable_by_key(|&slot| (is_last(slot), rank(function.slots[slot].size), slot));
         self.offsets = vec![0; order.len()];
         let mut end = if downward { pushed } else { self.outgoing.into() };
         let mut needs_alignment = self.has_calls || self.is_dynamic;

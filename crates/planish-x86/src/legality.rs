@@ -135,6 +135,10 @@ impl Legality for X86Legality {
         self.move_bytes() as u32
     }
 
+    fn vector_registers(&self) -> usize {
+        crate::regs::VECTOR_ORDER.len()
+    }
+
     fn argument_vector_bytes(&self) -> u32 {
         match self.has_zmm {
             true => 64,

@@ -10,6 +10,7 @@ mod opcodes;
 mod peephole;
 mod regs;
 mod select;
+mod shrink_wrap;
 
 pub use costs::X86Costs;
 pub use machine::X86Machine;

@@ -3,12 +3,13 @@
 use crate::frame::Frame;
 use crate::opcodes::{self, Form, X, variant};
 use crate::regs::{self, Cond};
-use crate::{encode, peephole};
+use crate::{encode, peephole, shrink_wrap};
 use planish_codegen::Machine;
 use planish_codegen::mir::{Address, Anchor, MFunction, MInst, Props, Reg, RegClass, RegSet, Role, Slot};
 use planish_ir::{Block, Constant, Context, Result};
 use planish_object::code::{Clause, FunctionCode};
 use planish_target::{Feature, Features};
+use smallvec::SmallVec;
 
 /// What a landing pad catches.
 pub struct Handler {
@@ -21,6 +22,7 @@ pub struct X86Machine {
     pub(crate) features: Features,
     pub(crate) optimize: bool,
     pub(crate) frame: Frame,
+    pub(crate) int_order: SmallVec<[Reg; 16]>,
     pub(crate) handlers: Vec<Handler>,
     pub(crate) type_infos: Vec<Constant>,
     /// The blocks whose address is taken, but that no `indirectbr` can reach.
@@ -37,9 +39,8 @@ impl X86Machine {
 
 impl Machine for X86Machine {
     fn allocation_order(&self, class: RegClass) -> &[Reg] {
-        let reserved = usize::from(self.frame.has_frame_pointer) + usize::from(self.frame.has_base_pointer());
         match class {
-            RegClass::Int => &regs::INT_ORDER[..regs::INT_ORDER.len() - reserved],
+            RegClass::Int => &self.int_order,
             RegClass::Vector => &regs::VECTOR_ORDER,
             RegClass::Mask => &regs::MASK_ORDER,
         }
@@ -80,6 +81,7 @@ impl Machine for X86Machine {
         self.frame.lay_out(function)?;
         if self.optimize {
             peephole::after_allocation(function);
+            shrink_wrap::prepare(function, &self.frame);
         }
         if self.has_wide_vectors {
             peephole::clear_upper_halves(function);
@@ -88,6 +90,9 @@ impl Machine for X86Machine {
     }
 
     fn encode(&mut self, function: &MFunction, cx: &Context) -> Result<FunctionCode> {
+        if self.optimize {
+            self.frame.frameless = shrink_wrap::frameless_blocks(function, &self.frame);
+        }
         Ok(encode::encode(self, function, cx))
     }
 

@@ -164,6 +164,8 @@ table! {
     Sar "sar" Shift(7), [0, 0, 0xd3], BYTES | WF;
     Test "test" Mr, [0, 0, 0x85], BYTES | WF;
     TestImm "test" M(0), [0, 0, 0xf7], BYTES | IZ | WF;
+    Inc "inc" M(0), [0, 0, 0xff], BYTES | UPDATE | WF;
+    Dec "dec" M(1), [0, 0, 0xff], BYTES | UPDATE | WF;
     Not "not" M(2), [0, 0, 0xf7], BYTES | UPDATE;
     Neg "neg" M(3), [0, 0, 0xf7], BYTES | UPDATE | WF;
     MulWide "mul" M(4), [0, 0, 0xf7], BYTES | WF;
@@ -310,6 +312,7 @@ table! {
     Pmullw "pmullw" Rvm, [0x66, 1, 0xd5], SSE | COMM;
     Pmulhw "pmulhw" Rvm, [0x66, 1, 0xe5], SSE | COMM;
     Pmulhuw "pmulhuw" Rvm, [0x66, 1, 0xe4], SSE | COMM;
+    Pmaddwd "pmaddwd" Rvm, [0x66, 1, 0xf5], SSE | COMM;
     Pmulld "pmulld" Rvm, [0x66, 2, 0x40], SSE | COMM;
     Pmullq "pmullq" Rvm, [0x66, 2, 0x40], EVEX | COMM | W1;
     Pmuludq "pmuludq" Rvm, [0x66, 1, 0xf4], SSE | COMM | EVEX_W1;
@@ -469,6 +472,10 @@ table! {
     TlsOffset "tlsoffset" Special, [0; 3], 0;
     /// `[def rax]`: asks `__tls_get_addr` for the anchor's address.
     TlsCall "tlscall" Special, [0; 3], CALL;
+    /// `[def]`: copies the register that holds the `swiftself` argument.
+    Context "context" Special, [0; 3], 0;
+    /// `[scratch]`: calls `__stack_chk_fail` unless its address still holds the stack guard.
+    CheckGuard "checkguard" Special, [0; 3], EFFECT | WF;
     /// `[def]`: the first address above the outgoing arguments.
     StackTop "stacktop" Special, [0; 3], EFFECT;
     /// `[use]`: moves the stack pointer down to the operand, touching each page on the way.

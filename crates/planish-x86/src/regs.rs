@@ -31,7 +31,6 @@ pub const R15: Reg = gpr(15);
 /// Addresses the slots of a frame that is both realigned and of variable size.
 pub const BASE_POINTER: Reg = R15;
 
-/// The last two are those that a frame may reserve, so that every allocation order is a prefix of this.
 pub const INT_ORDER: [Reg; 15] = [RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, R14, R12, R13, BASE_POINTER, RBP];
 
 pub const VECTOR_ORDER: [Reg; 16] = {

@@ -2,7 +2,7 @@
 
 use super::edges::add_edge_like;
 use planish_analysis::control::branch_weights;
-use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Place, Type, Value, Word};
+use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Place, TailKind, Type, Value, Word};
 
 /// A branch on a longer chain of conditions is not split further.
 const MAX_SPLITS: usize = 8;
@@ -16,18 +16,24 @@ pub(super) fn set_weights(f: &mut Function, cx: &Context, branch: Value, weights
     f.set_attachment(branch, Word::PROF, Some(node));
 }
 
-pub(super) fn shape_branches(f: &mut Function, cx: &Context) {
-    let mut next = Some(f.entry());
-    while let Some(block) = next {
-        next = f.next_block(block);
-        split_conditions(f, cx, block);
-        let mut earlier = f.last_inst(block);
-        while let Some(inst) = earlier {
-            earlier = f.prev(inst);
-            if f.op(inst) == Op::Select && prefers_branch(f, cx, inst) {
-                earlier = select_to_branch(f, cx, inst);
-            }
+/// A call is only a tail call if its own block returns, so it gets a copy of a return that it jumps to.
+pub(super) fn return_after_tail_call(f: &mut Function, block: Block) {
+    let (jump, &[target]) = (f.terminator(block), f.succs(block)) else { return };
+    let is_tail_call = |&call: &Value| {
+        matches!(f.op(call), Op::Call(info) if info.tail == TailKind::Tail) && f.intrinsic(call).is_none()
+    };
+    let (Some(call), Op::Br) = (f.prev(jump).filter(is_tail_call), f.op(jump)) else { return };
+    let ret = f.terminator(target);
+    if f.op(ret) != Op::Ret || f.prev(ret).is_some_and(|before| !f.is_phi(before)) {
+        return;
+    }
+    let passes_result = |phi: Value| f.uses(call).any(|at| at.user == phi && f.use_block(at) == block);
+    match *f.operands(ret) {
+        [] => _ = f.set_terminator(block, Op::Ret, &[], &[]),
+        [phi] if f.block_of(phi) == Some(target) && passes_result(phi) => {
+            _ = f.set_terminator(block, Op::Ret, &[call], &[])
         }
+        _ => {}
     }
 }
 
@@ -45,7 +51,7 @@ fn as_junction(f: &Function, value: Value) -> Option<(bool, Value, Value)> {
 }
 
 /// Two compares that each feed a jump are quicker than combining their results.
-fn split_conditions(f: &mut Function, cx: &Context, first: Block) {
+pub(super) fn split_conditions(f: &mut Function, cx: &Context, first: Block) {
     let mut pending = smallvec::SmallVec::<[Block; 4]>::from_slice(&[first]);
     for _ in 0..MAX_SPLITS {
         let Some(block) = pending.pop() else { return };
@@ -84,7 +90,7 @@ fn is_costly_arm(f: &Function, select: Value, arm: Value) -> bool {
     is_slow && f.has_one_use(arm) && f.block_of(arm) == Some(f.block(select))
 }
 
-fn prefers_branch(f: &Function, cx: &Context, select: Value) -> bool {
+pub(super) fn prefers_branch(f: &Function, cx: &Context, select: Value) -> bool {
     let &[condition, if_true, if_false] = f.operands(select) else { return false };
     if f.ty(condition) != Type::I1 || f.attachment(select, Word::UNPREDICTABLE).is_some() {
         return false;
@@ -95,8 +101,8 @@ fn prefers_branch(f: &Function, cx: &Context, select: Value) -> bool {
         || branch_weights(f, cx, select, 2).is_some_and(|weights| is_lopsided(&weights))
 }
 
-/// Gives the last instruction that stays before the new branch.
-fn select_to_branch(f: &mut Function, cx: &Context, select: Value) -> Option<Value> {
+/// Gives the new branch.
+pub(super) fn select_to_branch(f: &mut Function, cx: &Context, select: Value) -> Value {
     let (block, ty, condition) = (f.block(select), f.ty(select), f.operand(select, 0));
     let arms = [1, 2].map(|index| f.operand(select, index)).map(|arm| (arm, is_costly_arm(f, select, arm)));
     let join = f.split_block(select);
@@ -112,5 +118,5 @@ fn select_to_branch(f: &mut Function, cx: &Context, select: Value) -> Option<Val
     f.copy_attachments(select, branch);
     let phi = Builder::before(f, cx, select).phi(join, ty, &incoming);
     f.replace(select, phi);
-    f.prev(branch)
+    branch
 }

@@ -17,10 +17,14 @@
 //! - A `switch` has one `i64` operand, which indexes its successors.
 //! - A result that does not fit the return registers is stored through an `Op::Arg` after the last parameter.
 
+mod accesses;
 mod branches;
 mod edges;
 mod expand;
 mod parts;
+mod schedule;
+mod shape;
+mod slots;
 mod split;
 mod switches;
 
@@ -32,6 +36,8 @@ use planish_ir::{Builder, CallConv, Context, Function, Holds, Result, Type, Valu
 pub trait Legality {
     /// The widest vector to compute with, in bytes. The narrowest is 16.
     fn vector_bytes(&self) -> u32;
+
+    fn vector_registers(&self) -> usize;
 
     /// The widest vector that calls pass in one register.
     fn argument_vector_bytes(&self) -> u32;
@@ -50,6 +56,9 @@ pub trait Legality {
 }
 
 pub fn legalize(f: &mut Function, cx: &Context, target: &dyn Legality, optimize: bool) -> Result<()> {
+    if optimize {
+        slots::share_slots(f, cx);
+    }
     let special_edges = expand::expand_operations(f, cx, target, optimize)?;
     if special_edges {
         edges::isolate_special_edges(f, cx);
@@ -58,7 +67,7 @@ pub fn legalize(f: &mut Function, cx: &Context, target: &dyn Legality, optimize:
         split::split_values(f, cx, target)?;
     }
     if optimize {
-        branches::shape_branches(f, cx);
+        shape::shape(f, cx, target);
     }
     Ok(())
 }

@@ -2,9 +2,10 @@
 
 use super::assembler::{Fields, Rm, relocation};
 use super::{Encoder, Invoke};
+use crate::abi::STACK_GUARD;
 use crate::opcodes::{self as is, Form, X, variant};
 use crate::peephole::flags_are_dead;
-use crate::regs::{Cond, RSP};
+use crate::regs::{Cond, R13, RSP};
 use planish_codegen::mir::{Anchor, MInst, Opcode, Reg, RegClass, Role};
 use planish_ir::{Block, Type};
 use planish_object::code::RelocationTarget;
@@ -63,6 +64,9 @@ impl Encoder<'_> {
         let mut fields =
             Fields { variant: inst.variant, immediate: inst.immediate, ..Fields::new(inst.size, regs[0], rm) };
         match row.form {
+            Form::Alu(_) if op == X::Add && inst.immediate.abs() == 1 && !inst.has_address && flags_are_dead(rest) => {
+                return self.asm.emit(if inst.immediate == 1 { X::Inc } else { X::Dec }, fields);
+            }
             Form::Mr | Form::Alu(_) if memory_position == 0 => fields.reg = regs[1],
             Form::Rvm => fields.extra = regs[1],
             Form::Rmv => {
@@ -161,6 +165,17 @@ impl Encoder<'_> {
         self.asm.address(digit, rm, 0, 1);
     }
 
+    /// The distance that ends a call to a function of the C library.
+    fn refer_to_library(&mut self, name: &str) {
+        let callee = self.cx.declare_function(name, self.cx.function_type(Type::VOID, &[], true));
+        self.asm.relocate(relocation::PLT32, RelocationTarget::Global(callee), -4);
+    }
+
+    fn load_from_thread_block(&mut self, reg: u8, offset: i32) {
+        self.asm.byte(0x64);
+        self.asm.emit(X::Mov, Fields::new(8, reg, Rm::Memory { base: None, index: None, shift: 0, offset }));
+    }
+
     fn special(&mut self, op: X, inst: &MInst, rest: &[MInst]) {
         let first = inst.operands.first().map_or(0, |operand| operand.reg().encoding());
         let condition = Cond(inst.variant & variant::CONDITION);
@@ -201,10 +216,13 @@ impl Encoder<'_> {
                 self.asm
                     .emit(X::Lea, Fields::new(8, first, Rm::Relative { target, kind: relocation::PC32, offset: 0 }));
             }
-            (X::LoadFs, _) => {
-                self.asm.byte(0x64);
-                let rm = Rm::Memory { base: None, index: None, shift: 0, offset: inst.immediate as i32 };
-                self.asm.emit(X::Mov, Fields::new(8, first, rm));
+            (X::Context, _) => self.copy(inst.reg(0), R13, 8),
+            (X::LoadFs, _) => self.load_from_thread_block(first, inst.immediate as i32),
+            (X::CheckGuard, _) => {
+                self.load_from_thread_block(first, STACK_GUARD);
+                self.asm.emit(X::Sub, Fields::new(8, first, self.memory(inst)));
+                self.asm.put(&[0x70 + Cond::EQUAL.0, 5, 0xe8]);
+                self.refer_to_library("__stack_chk_fail");
             }
             (X::TlsOffset, Anchor::Global(id)) if inst.immediate == 0 => {
                 self.asm.put(&[0x48 | first >> 3, 0xc7, 0xc0 | first & 7]);
@@ -219,9 +237,7 @@ impl Encoder<'_> {
                 self.asm.put(&[0x66, 0x48, 0x8d, 0x3d]);
                 self.asm.relocate(relocation::TLSGD, RelocationTarget::Global(id), -4);
                 self.asm.put(&[0x66, 0x66, 0x48, 0xe8]);
-                let ty = self.cx.function_type(Type::PTR, &[Type::PTR], false);
-                let resolver = self.cx.declare_function("__tls_get_addr", ty);
-                self.asm.relocate(relocation::PLT32, RelocationTarget::Global(resolver), -4);
+                self.refer_to_library("__tls_get_addr");
             }
             (X::StackTop, _) => {
                 self.asm

@@ -3,6 +3,7 @@
 use super::emit::{Mem, Source};
 use super::{MAX_DEPTH, Selector, bytes};
 use crate::opcodes::X;
+use crate::regs::R13;
 use planish_codegen::mir::{Anchor, Reg, RegClass};
 use planish_ir::{Align, BinOp, CastOp, Flags, Op, Type, Value};
 use planish_target::Feature;
@@ -11,7 +12,7 @@ use smallvec::SmallVec;
 /// Offsets stay this small, so that adding a frame offset or the size of a value cannot overflow.
 const MAX_OFFSET: i64 = 1 << 29;
 /// How many instructions a load is moved past at most.
-const MAX_LOAD_DISTANCE: usize = 48;
+const MAX_LOAD_DISTANCE: usize = 96;
 
 /// `base + offset + the sum of index * scale`
 struct Sum {
@@ -113,6 +114,7 @@ impl Selector<'_> {
         let mem = self.extend_address(sum);
         let (anchor, offset) = (mem.address.anchor, mem.address.offset);
         let near = match (mem.base, mem.index) {
+            (Some(R13), _) => self.lea(8, mem),
             (Some(base), None) if offset == 0 => base,
             // A tied add leads the allocator to keep a stepping pointer in one register.
             (Some(base), None) if self.f.is_inst(gep) => self.alu(X::Add, 8, base, Source::Imm(offset)),
@@ -153,6 +155,7 @@ impl Selector<'_> {
                 Mem::anchored(Anchor::Global(id))
             }
             Op::Zero if !sum.terms.is_empty() => Mem::default(),
+            _ if self.entry.pinned == Some(base) => Mem::at(R13, 0),
             _ => Mem::at(self.reg(base), 0),
         };
         for &term in sum.terms.iter().rev() {
@@ -160,7 +163,8 @@ impl Selector<'_> {
             if mem.index.is_some() {
                 mem = Mem::at(self.lea(8, mem), 0);
             }
-            let shift = scale.trailing_zeros().min(3);
+            // A larger power of two takes a shift anyway, which can as well do all of it.
+            let shift = Some(scale.trailing_zeros()).filter(|&twos| twos <= 3).unwrap_or(0);
             let index = self.extend(index, 8, true);
             (mem.index, mem.address.shift) = (Some(self.times(8, index, scale >> shift)), shift as u8);
         }

@@ -5,11 +5,14 @@ use super::{Selector, bytes};
 use crate::abi::{self, Arguments, INT_ARGUMENTS, Location, SAVED_INTS_END, SAVED_VECTORS_END, VECTOR_ARGUMENTS};
 use crate::frame::MAX_FRAME;
 use crate::opcodes::{X, variant};
-use crate::regs::{RAX, xmm};
+use crate::regs::{R13, RAX, xmm};
 use planish_codegen::legalize::{AbiPart, Legality, abi_parts, is_legal_scalar, joined_parts};
-use planish_codegen::mir::{Anchor, Reg, Slot};
+use planish_codegen::mir::{Anchor, Props, Reg, Slot};
 use planish_ir::{Align, Attr, AttrSet, AttrSlot, CallConv, Error, Op, Result, Type, Value};
 use smallvec::SmallVec;
+
+/// A loop with more instructions than this may run out of registers.
+const BUSY_LOOP: usize = 24;
 
 struct Parameter {
     arg: Value,
@@ -27,7 +30,11 @@ pub struct Entry {
     result_address: Option<(Reg, Reg)>,
     /// What the named parameters use of the integer registers, the vector registers and the stack.
     named: (usize, u8, u64),
+    /// A tail call puts its arguments on the stack.
+    pub overwrites_arguments: bool,
     save_area: Option<Slot>,
+    /// The `swiftself` argument, if it stays in its register throughout.
+    pub pinned: Option<Value>,
     /// The registers that a variadic `musttail` call passes on, each with the one that keeps it meanwhile.
     pub forwarded: Vec<(Reg, Reg)>,
 }
@@ -92,6 +99,26 @@ impl Selector<'_> {
         Self::check_stack_arguments(&arguments, conv)
     }
 
+    /// The register of `swiftself` is the caller's to keep, so leaving the argument there saves a push and many
+    /// copies. A loop without calls may have better use for the register.
+    pub(super) fn pin_context(&mut self) {
+        let (f, cx, loops) = (self.f, self.cx, self.loops);
+        let Some(context) = self.entry.argument_in(R13).filter(|&context| f.is_used(context)) else { return };
+        let is_real_call = |&inst: &Value| f.op(inst).call_info().is_some() && f.intrinsic(inst).is_none();
+        let is_busy = |id| {
+            let warm = || loops.insts(f, id).filter(|&inst| !self.frequencies.is_cold(f.block(inst)));
+            loops.height(id) == 0 && warm().nth(BUSY_LOOP).is_some() && !warm().any(|inst| is_real_call(&inst))
+        };
+        let passes_another = |call: Value| {
+            let is_other =
+                |(index, &arg)| arg != context && f.call_has(cx, call, AttrSlot::Param(index), Attr::SwiftSelf);
+            f.call_args(call).iter().enumerate().any(is_other)
+        };
+        if !loops.iter().any(is_busy) && !f.all_insts().filter(is_real_call).any(passes_another) {
+            self.entry.pinned = Some(context);
+        }
+    }
+
     /// The argument registers that no named parameter uses, each with its type and its offset in the save area.
     fn unnamed_registers(&self) -> impl Iterator<Item = (Reg, Type, i32)> + use<> {
         let (ints, vectors, _) = self.entry.named;
@@ -150,6 +177,9 @@ impl Selector<'_> {
             let Location::Stack(offset) = location else { continue };
             let mem = Mem::anchored(Anchor::IncomingArgs).plus(offset as i32);
             let result = if by_value { self.lea(8, mem) } else { self.load_from(f.ty(value), mem) };
+            if !self.entry.overwrites_arguments && self.last().operands.len() == 1 {
+                self.last().props = Props::REMATERIALIZABLE;
+            }
             if f.ty(value) == Type::I1 { bits.push((value, result)) } else { self.define(value, result) }
         }
         for (value, byte) in bits {

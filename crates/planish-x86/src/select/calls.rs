@@ -4,7 +4,7 @@ use super::emit::{Mem, Source, attach_address, def, read};
 use super::{Selector, bytes};
 use crate::abi::{self, Arguments, Location};
 use crate::opcodes::{X, variant};
-use crate::regs::{CALL_CLOBBERS, CALLEE_SAVED, R11, RAX, RDI, RDX, RSI, RSP};
+use crate::regs::{CALL_CLOBBERS, CALLEE_SAVED, R11, R13, RAX, RDI, RDX, RSI, RSP};
 use planish_codegen::legalize::joined_parts;
 use planish_codegen::mir::{Anchor, MInst, Reg};
 use planish_ir::{Align, Attr, AttrSlot, GlobalId, Op, TailKind, Type, Value};
@@ -87,6 +87,7 @@ impl Selector<'_> {
     pub(super) fn emit_call(&mut self, call: Value, op: X) -> &mut MInst {
         let (f, cx, is_tail) = (self.f, self.cx, op == X::TailCall);
         let (plan, arguments) = self.plan_arguments(call);
+        self.entry.overwrites_arguments |= is_tail && arguments.stack != 0;
         let outgoing = if is_tail { Mem::anchored(Anchor::IncomingArgs) } else { Mem::at(RSP, 0) };
         let (mut moves, mut staged) = (SmallVec::<[(Reg, Type, Reg); 8]>::new(), Vec::new());
         for (index, passing) in &plan {
@@ -105,6 +106,7 @@ impl Selector<'_> {
                 Passing::Part(value, _) if f.is_undef_or_poison(value) => {}
                 // The epilogue puts the caller's own argument back in this register.
                 Passing::Part(_, Location::Reg(reg)) if is_tail && CALLEE_SAVED.contains(reg) => {}
+                Passing::Part(_, Location::Reg(R13)) if self.entry.pinned.is_some() => {}
                 Passing::Part(value, location) => {
                     let ty = f.ty(value);
                     let attrs = if bytes(ty) < 4 { &f.call_attrs(cx, call, AttrSlot::Param(*index))[..] } else { &[] };
@@ -224,6 +226,7 @@ impl Selector<'_> {
         let is_allowed = || {
             info.tail == TailKind::Tail
                 && self.machine.optimize
+                && self.machine.frame.guard.is_none()
                 && returns_it
                 && keeps_promise(Attr::ZeroExt)
                 && keeps_promise(Attr::SignExt)

@@ -10,6 +10,9 @@ use planish_object::code::Literal;
 use planish_target::Feature;
 use smallvec::SmallVec;
 
+/// In a loop of more blocks than this, registers are too scarce to hold small integers.
+const SMALL_LOOP: usize = 2;
+
 pub type Bytes = SmallVec<[u8; 32]>;
 
 /// `size` bytes with the low `lane` bytes of `bits` over and over.
@@ -47,7 +50,9 @@ impl Selector<'_> {
         else {
             unreachable!("only a static alloca has a slot");
         };
-        let slot = self.new_slot(self.cx.size_of(ty).saturating_mul(count).max(1), align);
+        // Whatever is large enough may be copied with vector moves, which should not straddle cache lines.
+        let size = self.cx.size_of(ty).saturating_mul(count).max(1);
+        let slot = self.new_slot(size, if size >= 16 { align.max(Align::of(16)) } else { align });
         self.slots.insert(alloca, slot);
         slot
     }
@@ -67,8 +72,10 @@ impl Selector<'_> {
     pub(super) fn constant(&mut self, value: Value) -> Reg {
         // Calls clobber most registers, and their arguments must be moved into place anyway.
         let is_for_call = self.f.op(self.current).call_info().is_some() && self.f.intrinsic(self.current).is_none();
-        let is_trivial =
-            self.f.is_undef_or_poison(value) || self.f.is_static_alloca(value) || self.immediate(value).is_some();
+        let is_trivial = self.f.is_undef_or_poison(value)
+            || !self.f.is_constant(value)
+            || (self.immediate(value).is_some()
+                && self.loops.innermost(self.block).is_some_and(|id| self.loops.blocks(id).len() > SMALL_LOOP));
         let Some(block) = self.hoisting_target().filter(|_| !is_for_call && !is_trivial) else {
             return self.materialize(value);
         };
@@ -92,6 +99,12 @@ impl Selector<'_> {
                 self.vector_constant(bytes)
             }
             Op::Int(bits) => self.int(bits as i64),
+            Op::Arg(_) => {
+                // The allocator need not know that this reads a register, since nothing changes that one.
+                let result = self.int_reg();
+                self.emit(X::Context, 8, &[def(result)]).props = Props::REMATERIALIZABLE;
+                result
+            }
             Op::Global(id, _) => self.global_address(id),
             Op::Alloca(..) => {
                 let slot = self.slot(value);

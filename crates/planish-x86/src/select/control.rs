@@ -14,12 +14,15 @@ impl Selector<'_> {
     fn add_edges(&mut self) {
         for (index, succ) in self.f.succs(self.block).iter().enumerate() {
             let probability = self.frequencies.probability(self.block, index);
-            self.out.add_edge(self.blocks[self.block.index()], self.blocks[succ.index()], probability);
+            self.out.add_edge(self.blocks[self.block.index()], self.edge_target(self.block, *succ), probability);
         }
     }
 
     pub(super) fn terminator(&mut self, inst: Value) {
         let (f, succs, own) = (self.f, self.f.succs(self.block), self.blocks[self.block.index()]);
+        if f.op(inst) == Op::Ret {
+            self.check_guard();
+        }
         match f.op(inst) {
             Op::Br | Op::CondBr | Op::Switch if succs.iter().all(|&succ| succ == succs[0]) => {
                 self.code.push(MInst { loc: self.loc.into(), ..MInst::jump() });
@@ -84,6 +87,7 @@ impl Selector<'_> {
         if block == f.entry() {
             self.loc = None;
             self.receive_parameters();
+            self.set_guard();
         } else if let Some(pred) = f.single_pred(block)
             && matches!(f.op(f.terminator(pred)), Op::Invoke(_))
             && f.succs(pred)[0] == block

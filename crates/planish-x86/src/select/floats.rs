@@ -30,6 +30,10 @@ impl Selector<'_> {
             BinOp::FMul => X::FMul,
             _ => X::FDiv,
         };
+        if op == BinOp::FMul && self.f.op(right) == Op::Float(sign_bit(shape) >> 1) {
+            let doubled = self.reg(left);
+            return self.float(X::FAdd, shape, doubled, doubled);
+        }
         let (left, right) = (self.reg(left), self.source(right, shape.size));
         self.float(opcode, shape, left, right)
     }

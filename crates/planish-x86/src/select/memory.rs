@@ -6,8 +6,8 @@ use super::{Selector, bytes, class};
 use crate::frame::STACK_ALIGN;
 use crate::opcodes::X;
 use crate::regs::RSP;
-use planish_codegen::mir::{Reg, RegClass};
-use planish_ir::{Access, Align, AttrSlot, CastOp, Op, Type, Value};
+use planish_codegen::mir::{Anchor, Props, Reg, RegClass};
+use planish_ir::{Access, Align, AttrSlot, CastOp, GlobalId, Op, Type, Value, Word};
 use planish_target::Feature;
 use smallvec::SmallVec;
 
@@ -73,12 +73,20 @@ impl Selector<'_> {
         }
     }
 
+    fn never_changes(&self, load: Value, global: GlobalId) -> bool {
+        self.f.attachment(load, Word::INVARIANT_LOAD).is_some() || self.cx.global(global).constant_value().is_some()
+    }
+
     pub(super) fn load(&mut self, inst: Value, access: Access) -> Reg {
         self.check_address_space(self.f.operand(inst, 0));
         let (mem, start) = (self.address(self.f.operand(inst, 0)), self.code.len());
         let result = self.load_from(self.f.ty(inst), mem);
         if !access.is_unordered() {
             self.keep_from(start);
+        } else if matches!(mem.address.anchor, Anchor::Global(id) if self.never_changes(inst, id))
+            && self.code.len() == start + 1
+        {
+            self.last().props = Props::REMATERIALIZABLE;
         }
         result
     }

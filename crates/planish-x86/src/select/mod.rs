@@ -6,12 +6,14 @@
 mod address;
 mod arguments;
 mod atomics;
+mod blocks;
 mod calls;
 mod conditions;
 mod constants;
 mod control;
 mod emit;
 mod floats;
+mod guard;
 mod integers;
 mod intrinsics;
 mod lanes;
@@ -25,9 +27,10 @@ mod x87;
 use crate::legality::X86Legality;
 use crate::machine::X86Machine;
 use crate::peephole;
+use crate::regs::{BASE_POINTER, INT_ORDER, R13, RBP};
 use planish_analysis::control::{BlockFrequencies, Loops};
 use planish_codegen::legalize::part_index;
-use planish_codegen::mir::{MBlock, MFunction, MInst, Opcode, Phi, Props, Reg, RegClass, Slot};
+use planish_codegen::mir::{MBlock, MFunction, MInst, Opcode, Props, Reg, RegClass, Slot};
 use planish_ir::{
     Attr, AttrSlot, Block, CastOp, Context, DomTree, EntityRef, Error, Function, Intrinsic, MdId, Op, Result, Type,
     Value,
@@ -54,6 +57,8 @@ struct Selector<'a> {
     blocks: Vec<MBlock>,
     /// For each block, the constants to make just before its terminator.
     closing_constants: Vec<Vec<(Value, Reg)>>,
+    /// The blocks that stand on edges, to make the constants of phis there.
+    detours: FxHashMap<(Block, Block), MBlock>,
     hoisted: FxHashMap<(Block, Value), Reg>,
     slots: FxHashMap<Value, Slot>,
     literals: FxHashMap<SmallVec<[u8; 32]>, u32>,
@@ -89,6 +94,7 @@ pub fn select(f: &Function, cx: &Context, analyses: &mut Analyses, optimize: boo
         regs: vec![None; f.value_count()],
         blocks: vec![MBlock::new(0); f.block_count()],
         closing_constants: vec![Vec::new(); f.block_count()],
+        detours: FxHashMap::default(),
         hoisted: FxHashMap::default(),
         slots: FxHashMap::default(),
         literals: FxHashMap::default(),
@@ -105,6 +111,8 @@ pub fn select(f: &Function, cx: &Context, analyses: &mut Analyses, optimize: boo
         fault: None,
     };
     this.assign_parameters()?;
+    this.pin_context();
+    this.plan_guard();
     this.make_blocks();
     for &block in loops.order().iter().rev() {
         this.select_block(block);
@@ -143,32 +151,6 @@ impl<'a> Selector<'a> {
         self.fault.get_or_insert_with(|| Error::unsupported(construct));
     }
 
-    fn make_blocks(&mut self) {
-        let (f, order) = (self.f, self.loops.order());
-        self.out.layout.reserve(order.len());
-        for &block in order {
-            let made = self.out.new_block(self.frequencies.frequency(block));
-            self.out.blocks[made].loop_depth = self.loops.block_depth(block) as u16;
-            self.out.blocks[made].cold = self.frequencies.is_cold(block);
-            self.out.layout.push(made);
-            self.blocks[block.index()] = made;
-        }
-        let mut last_phi_from = Vec::new();
-        for &block in order {
-            for phi in f.phis(block).filter(|&phi| f.is_used(phi)) {
-                last_phi_from.resize(f.block_count(), None);
-                let mut inputs = SmallVec::new();
-                for (from, value) in f.incoming(phi) {
-                    if self.tree.is_reachable(from) && last_phi_from[from.index()].replace(phi) != Some(phi) {
-                        inputs.push((self.blocks[from.index()], self.reg_at_end(from, value)));
-                    }
-                }
-                let result = self.own_reg(phi);
-                self.out.blocks[self.blocks[block.index()]].phis.push(Phi { result, inputs });
-            }
-        }
-    }
-
     fn settle_frame(&mut self) -> Result<()> {
         let (attrs, frame) = (self.f.own_attrs(self.cx, AttrSlot::Function), &mut self.machine.frame);
         if attrs.has(Attr::Naked) {
@@ -179,6 +161,12 @@ impl<'a> Selector<'a> {
         frame.has_frame_pointer |= asked || frame.is_dynamic || frame.is_realigned();
         frame.may_use_red_zone = !attrs.has(Attr::NoRedZone);
         frame.probes = attrs.string("probe-stack").is_some();
+        let reserved = [
+            (RBP, frame.has_frame_pointer),
+            (BASE_POINTER, frame.has_base_pointer()),
+            (R13, self.entry.pinned.is_some()),
+        ];
+        self.machine.int_order = INT_ORDER.into_iter().filter(|&reg| !reserved.contains(&(reg, true))).collect();
         let reached: rustc_hash::FxHashSet<Block> =
             self.out.blocks.values().filter_map(|data| data.address_of).collect();
         let is_unreached = |block: &Block| self.f.is_address_taken(*block) && !reached.contains(block);
@@ -328,7 +316,7 @@ impl<'a> Selector<'a> {
 
     #[inline]
     fn is_made_anywhere(&self, value: Value) -> bool {
-        self.f.is_constant(value) || self.f.is_static_alloca(value)
+        self.f.is_constant(value) || self.f.is_static_alloca(value) || self.entry.pinned == Some(value)
     }
 
     /// A register that holds `value`. For a constant this emits code, which may change the flags.

@@ -15,6 +15,7 @@ pub fn by_lane<const N: usize>(lane: u8, family: [X; N]) -> X {
 }
 
 pub const UNPACK_LOW: [X; 4] = [X::Punpcklbw, X::Punpcklwd, X::Punpckldq, X::Punpcklqdq];
+const ADD: [X; 4] = [X::Paddb, X::Paddw, X::Paddd, X::Paddq];
 const SUBTRACT: [X; 4] = [X::Psubb, X::Psubw, X::Psubd, X::Psubq];
 
 #[derive(Clone, Copy)]
@@ -51,7 +52,7 @@ impl Selector<'_> {
     fn vector_binary(&mut self, inst: Value, op: BinOp) -> Reg {
         let (Shape { size, lane }, (left, right)) = (Shape::of(self.f.ty(inst)), self.f.pair(inst));
         let opcode = match op {
-            BinOp::Add => by_lane(lane, [X::Paddb, X::Paddw, X::Paddd, X::Paddq]),
+            BinOp::Add => by_lane(lane, ADD),
             BinOp::Sub => by_lane(lane, SUBTRACT),
             BinOp::Or => X::Por,
             BinOp::Xor => X::Pxor,
@@ -80,10 +81,23 @@ impl Selector<'_> {
         }
     }
 
+    /// For 32-bit lanes, which then multiply as signed 16-bit ones.
+    fn fits_fifteen_bits(&self, value: Value) -> bool {
+        let (f, known) = (self.f, || self.f.as_unsigned(self.f.operand(value, 1)));
+        match f.op(value) {
+            Op::Int(bits) => bits < 1 << 15,
+            Op::Cast(CastOp::ZExt) => f.ty(f.operand(value, 0)).scalar() == Type::I8,
+            Op::Binary(BinOp::And) => known().is_some_and(|mask| mask < 1 << 15),
+            Op::Binary(BinOp::LShr) => known() >= Some(17),
+            _ => false,
+        }
+    }
+
     fn vector_multiply(&mut self, size: u8, lane: u8, operands: (Value, Value)) -> Reg {
         let both_fit = |signed| self.fits_half_lane(operands.0, signed) && self.fits_half_lane(operands.1, signed);
         let direct = match lane {
             2 => Some(X::Pmullw),
+            4 if [operands.0, operands.1].into_iter().all(|side| self.fits_fifteen_bits(side)) => Some(X::Pmaddwd),
             4 if self.has(Feature::Sse41) => Some(X::Pmulld),
             8 if both_fit(false) => Some(X::Pmuludq),
             8 if both_fit(true) && self.has(Feature::Sse41) => Some(X::Pmuldq),
@@ -159,6 +173,7 @@ impl Selector<'_> {
             _ => 2,
         };
         match count {
+            Count::Known(1) if op == BinOp::Shl => self.vector(by_lane(lane, ADD), size, value, value),
             Count::Known(known) if lane == 1 => {
                 let words = self.shift_register(op, size, 2, value, count);
                 self.with_splat(X::Pand, size, words, if op == BinOp::Shl { 0xff << known } else { 0xff >> known }, 1)

@@ -132,6 +132,11 @@ impl Splitter<'_> {
         if is_zero(right) || (op == BinOp::Add && is_zero(left)) {
             return Parts::from_slice(if is_zero(right) { left } else { right });
         }
+        if let (&[low, high], &[other_low, other_high]) = (left, right)
+            && (is_zero(&[other_low]) || (op == BinOp::Add && is_zero(&[low])))
+        {
+            return smallvec![self.simplified(op, low, other_low), self.simplified(op, high, other_high)];
+        }
         let [first, second] = [left, right].map(|parts| self.join(Type::I128, parts));
         let whole = self.b.binary(op, first, second);
         (0..left.len()).map(|index| self.part(whole, index, Type::I64)).collect()

@@ -1,8 +1,8 @@
 //! Loads, stores and bit casts of split values. No access touches a byte outside its value.
 
 use super::{Parts, Splitter};
-use crate::legalize::parts::{for_each_leaf, is_legal_scalar, leaf_parts, register_lane, scalar_parts};
-use planish_ir::{Access, BinOp, CastOp, Error, Op, Result, Type, Value};
+use crate::legalize::parts::{for_each_leaf, is_legal_scalar, leaf_parts, register_lane, register_type, scalar_parts};
+use planish_ir::{Access, BinOp, CastOp, Error, Op, Place, Result, Type, Value};
 use smallvec::smallvec;
 
 const WORD_PAIR: Type = Type::I64.with_lanes(2);
@@ -80,6 +80,22 @@ impl Splitter<'_> {
             parts.push(this.load_part(part, spot, bits.div_ceil(8)));
         })?;
         Ok(parts)
+    }
+
+    /// The lanes of a loaded vector, loaded again so that each register has only `step` of them. A widening cast can
+    /// then read them straight from memory.
+    pub(super) fn reload_in_steps(&mut self, load: Value, step: u32) -> Option<Parts> {
+        let (ty, Op::Load(access)) = (self.ty(load), self.b.f.op(load)) else { return None };
+        let (lane, place) = (register_lane(ty).filter(|_| access.is_simple() && step < ty.lanes())?, self.b.place);
+        let (register, bytes) = (register_type(lane, step, self.widest), lane.scalar_bits() / 8);
+        let spot = Spot { base: self.b.f.operand(load, 0), offset: 0, access };
+        self.b.place = Place::Before(load);
+        let piece = |first: u32| {
+            self.load_part(register, spot.plus((first * bytes).into()), step.min(ty.lanes() - first) * bytes)
+        };
+        let pieces = (0..ty.lanes()).step_by(step as usize).map(piece).collect();
+        self.b.place = place;
+        Some(pieces)
     }
 
     fn load_part(&mut self, ty: Type, spot: Spot, bytes: u32) -> Value {

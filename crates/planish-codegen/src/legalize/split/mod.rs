@@ -290,6 +290,7 @@ impl Splitter<'_> {
                 let select = |(a, b)| if a == b { a } else { self.b.select(operands[0], a, b) };
                 if_true.into_iter().zip(if_false).map(select).collect()
             }
+            Op::Load(_) if self.is_legal(inst) => return Ok(()),
             Op::Load(access) => self.load(ty, operands[0], access)?,
             Op::Store(access) => self.store(operands[0], operands[1], access)?,
             Op::Cast(CastOp::BitCast) => self.bitcast(operands[0], ty)?,

@@ -227,6 +227,12 @@ impl Splitter<'_> {
             let extend = |this: &mut Self, mask| if op == CastOp::ZExt { this.b.neg(mask) } else { mask };
             return self.mask_parts(value, lane.scalar_bits()).into_iter().map(|mask| extend(self, mask)).collect();
         }
+        let wanted = register_type(lane, lanes, self.widest);
+        let widens = self.b.cx.bits_of(self.ty(value)) < self.b.cx.bits_of(ty)
+            && self.b.f.block_of(value) == self.b.f.block_of(inst);
+        if let Some(pieces) = widens.then(|| self.reload_in_steps(value, wanted.lanes())).flatten() {
+            return pieces.into_iter().map(|piece| self.b.cast(op, piece, wanted)).collect();
+        }
         let registers = self.parts(value);
         match op {
             CastOp::Trunc if self.is_mask(inst) => {
