@@ -41,7 +41,8 @@ fn can_vary(f: &Function, inst: Value, index: usize) -> bool {
             }
             Op::Gep(_) | Op::ExtractElement | Op::InsertElement => !f.is_constant(operand),
             Op::Binary(op) if op.is_division() || op.is_shift() => index == 0 || !f.is_constant(operand),
-            Op::Load(_) => false,
+            // An address that the arm computes is better folded into its load.
+            Op::Load(_) => !f.is_constant(operand) && f.block_of(operand) != f.block_of(inst),
             Op::Store(_) => index == 0,
             _ => true,
         }
