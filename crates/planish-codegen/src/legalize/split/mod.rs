@@ -192,7 +192,8 @@ impl Splitter<'_> {
 
     /// Makes `inst` stand for `whole` with some parts replaced. A chain of insertions shares one run, if it can.
     fn overwrite(&mut self, inst: Value, whole: Value, first: usize, new: &[Value]) {
-        if self.run(whole).is_some() && self.b.f.has_one_use(whole) {
+        // The parts of a phi are still needed, to give them their inputs.
+        if self.run(whole).is_some() && self.b.f.has_one_use(whole) && !self.b.f.is_phi(whole) {
             self.runs[inst.index()] = self.runs[whole.index()];
         } else {
             let parts = self.parts(whole);
