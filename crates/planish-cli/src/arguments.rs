@@ -36,6 +36,8 @@ pub enum Command {
         #[command(flatten)]
         emission: Emission,
     },
+    /// Shrink a module while a command still fails on it with the same exit status
+    Reduce(crate::reduce::Reduction),
 }
 
 #[derive(Args)]
@@ -225,11 +227,14 @@ pub fn parse() -> CommandLine {
     let command = CommandLine::command();
     let flags = command.get_subcommands().flat_map(|subcommand| subcommand.get_arguments());
     let long: Vec<&str> = flags.filter_map(|flag| flag.get_long()).chain(["help", "version"]).collect();
+    // What follows `--` belongs to another command.
+    let mut is_ours = true;
     let with_two_dashes = |argument: OsString| {
+        is_ours &= argument != "--";
         let name = argument.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next());
         // A misspelt long flag must not be read as a run of short ones.
         let is_long = |name: &str| long.contains(&name) || (name.len() > 3 && !name.starts_with(['-', 'o', 'j']));
-        if name.is_some_and(is_long) { ["-".into(), argument].into_iter().collect() } else { argument }
+        if is_ours && name.is_some_and(is_long) { ["-".into(), argument].into_iter().collect() } else { argument }
     };
     CommandLine::parse_from(std::env::args_os().map(with_two_dashes))
 }

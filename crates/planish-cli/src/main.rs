@@ -3,6 +3,7 @@
 mod arguments;
 mod failure;
 mod files;
+mod reduce;
 
 use arguments::{Command, Job};
 use failure::Failure;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Reduce(reduction) => reduction.run(),
         Command::Opt { job, disable_output, .. } => {
             let optimize = if job.level.is_some() { planish::optimize_at_level } else { planish::optimize };
             let output = job.output.as_deref().unwrap_or(Path::new("-"));

@@ -19,7 +19,11 @@ use std::time::{Duration, Instant};
 use tools::Tools;
 
 #[derive(Parser)]
-#[command(name = "cargo xtask fuzz", about = "Fuzzes planish against its interpreter and LLVM")]
+#[command(
+    name = "cargo xtask fuzz",
+    about = "Fuzzes planish against its interpreter and LLVM",
+    args_override_self = true
+)]
 struct Arguments {
     /// Where programs come from
     #[arg(long, default_value = "generated")]

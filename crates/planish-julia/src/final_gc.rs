@@ -80,7 +80,7 @@ impl FinalLowerGc {
     /// Clears the frame and links it in. Gives the accesses of its header.
     fn push_frame(&self, b: &mut Builder, frame: Value, stack: Value, roots: u64) -> [Value; 2] {
         let (word, align) = (b.cx.layout.size_type(), b.cx.align_of(Type::PTR));
-        let (slots, zero) = (word_of(b, frame, FRAME_HEADER_WORDS), b.int(Type::I8, 0));
+        let (slots, zero) = (b.offset(frame, FRAME_HEADER_WORDS * b.cx.size_of(word) as i64), b.int(Type::I8, 0));
         let bytes = b.int(word, (roots * b.cx.size_of(word)) as i64);
         b.fill_memory(Intrinsic::MemSet, slots, zero, bytes);
         let (count, header) = (b.int(word, (roots << self.0.root_count_shift) as i64), word_of(b, frame, 0));

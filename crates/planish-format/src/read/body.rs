@@ -1,11 +1,11 @@
 //! Reads a function's body: its blocks and local names.
 
 use super::ReadOptions;
-use super::lexer::{Kind, Name, Token};
+use super::lexer::{Kind, Name, Token, split_number};
 use super::parser::{Parser, redefined, undefined};
 use planish_ir::{
-    Attachment, Block, DebugRecord, EntityRef, Error, Function, GlobalId, Metadata, Op, Result, Type, Value, Word,
-    check_function,
+    Attachment, Block, DebugRecord, EntityRef, Error, Function, GlobalId, MdId, Metadata, Op, Result, Type, Value,
+    Word, check_function,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -187,12 +187,51 @@ impl<'a, 'c> BodyParser<'a, 'c> {
     /// What follows the comma after an instruction's operands.
     #[inline]
     fn attachments(&mut self, inst: Value) -> Result<()> {
+        let is_location = |node: &MdId| matches!(self.cx.md(*node), Metadata::Location { .. });
+        if let Some((number, rest)) = self.lexer.rest().strip_prefix(b"!dbg !").and_then(split_number)
+            && let Some(loc) = self.symbols.numbered_node(number).filter(is_location)
+        {
+            self.f.set_loc(inst, Some(loc));
+            self.lexer.resume(rest);
+            if !self.eat(b',') {
+                return Ok(());
+            }
+        }
+        // The rest of the line is mostly one of a few texts.
+        const MAX_REMEMBERED: usize = 256;
+        let (start, rest) = (self.start(), self.lexer.rest());
+        let line = memchr::memchr(b'\n', &rest[..rest.len().min(MAX_REMEMBERED)])
+            .map(|length| &self.symbols.source[start..start + length]);
+        if let Some((line, all)) = line.and_then(|line| self.parser.memo.attachments.get_key_value(line)) {
+            let (length, mut ahead) = (line.len(), self.parser.lexer.clone());
+            ahead.resume(&rest[length..]);
+            if ahead.token.kind != Kind::Mark(b',') {
+                self.f.set_attachments(inst, all);
+                self.lexer = ahead;
+                return Ok(());
+            }
+        }
+        let end = self.each_attachment(inst)?;
+        let is_whole = |line: &&str| {
+            end < start + line.len()
+                && self.symbols.source[start + line.len()..self.start().max(start + line.len())].trim().is_empty()
+                && self.start() > start + line.len()
+        };
+        if let Some(line) = line.filter(is_whole).filter(|line| !line.contains("!dbg")) {
+            let all = self.f.attachments(inst).into();
+            self.memo.attachments.insert(line, all);
+        }
+        Ok(())
+    }
+
+    /// Gives where the last one starts.
+    fn each_attachment(&mut self, inst: Value) -> Result<usize> {
         let mut all = SmallVec::<[Attachment; 8]>::new();
         loop {
             let (start, (kind, node)) = (self.start(), self.attachment()?);
             if kind != Word::DBG {
                 all.retain(|known| known.0 != kind);
-                all.push((kind, node));
+                all.push((kind, if kind == Word::TBAA { self.upgrade_access_tag(node) } else { node }));
             } else if matches!(self.cx.md(node), Metadata::Location { .. }) {
                 self.f.set_loc(inst, Some(node));
             } else {
@@ -203,7 +242,7 @@ impl<'a, 'c> BodyParser<'a, 'c> {
             }
             if !self.eat(b',') {
                 self.f.set_attachments(inst, &all);
-                return Ok(());
+                return Ok(start);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Reads every instruction but calls. The verifier checks their types.
 
 use super::body::BodyParser;
-use super::lexer::{Kind, Token};
+use super::lexer::{Kind, Token, split_number};
 use planish_ir::{
     Access, Align, BinOp, Block, CastOp, ConstKind, Error, Flags, FloatPred, IndexList, IntPred, Op, Ordering, Place,
     Result, RmwOp, SyncScope, TailKind, Type, Value,
@@ -261,6 +261,13 @@ impl BodyParser<'_, '_> {
     /// Reads `, align N` into `access` if it is there, and says whether a comma came after.
     #[inline]
     fn trailing_alignment(&mut self, access: &mut Access, default: impl FnOnce() -> Align) -> Result<bool> {
+        if let Some((bytes, rest)) = self.lexer.rest().strip_prefix(b", align ").and_then(split_number)
+            && bytes.is_power_of_two()
+        {
+            access.align = Align::of(bytes.into());
+            self.lexer.resume(rest);
+            return Ok(self.eat(b','));
+        }
         let has_more = self.eat(b',');
         if has_more && self.eat_word("align") {
             access.align = self.alignment()?;

@@ -68,6 +68,19 @@ impl<'a> Token<'a> {
     }
 }
 
+/// The number of at most nine digits that `text` starts with, and the rest, which must not go on with a name.
+#[inline]
+pub(super) fn split_number(text: &[u8]) -> Option<(u32, &[u8])> {
+    let mut value = 0;
+    for (length, &byte) in text.first_chunk::<10>()?.iter().enumerate() {
+        if !byte.is_ascii_digit() {
+            return (length > 0 && !IS_NAME_BYTE[usize::from(byte)]).then(|| (value, &text[length..]));
+        }
+        value = u32::wrapping_mul(value, 10).wrapping_add(u32::from(byte - b'0'));
+    }
+    None
+}
+
 static IS_NAME_BYTE: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0);
     while byte < table.len() {
@@ -100,6 +113,13 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     fn name_end(&self, mut at: usize) -> usize {
+        // One bounds check serves a whole chunk.
+        while let Some(chunk) = self.source.as_bytes().get(at..).and_then(<[u8]>::first_chunk::<16>) {
+            match chunk.iter().position(|&byte| !IS_NAME_BYTE[usize::from(byte)]) {
+                Some(length) => return at + length,
+                None => at += chunk.len(),
+            }
+        }
         while IS_NAME_BYTE[usize::from(self.byte(at))] {
             at += 1;
         }
@@ -122,8 +142,32 @@ impl<'a> Lexer<'a> {
         self.source[quote + 1..].find('"').map(|length| quote + length + 2)
     }
 
+    /// The text from the current token on. Reading the commonest phrases straight from it saves splitting them.
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.source.as_bytes()[self.token.start..]
+    }
+
+    /// Goes on at `rest`, which is the end of what `rest` gave.
+    #[inline]
+    pub fn resume(&mut self, rest: &[u8]) {
+        self.position = self.source.len() - rest.len();
+        self.advance();
+    }
+
+    #[inline]
     pub fn advance(&mut self) {
-        let mut start = self.position;
+        let start = self.position + usize::from(self.byte(self.position) == b' ');
+        match self.byte(start) {
+            mark @ (b',' | b'=' | b'(' | b')') => {
+                self.token = Token { kind: Kind::Mark(mark), text: "", start, number: None };
+                self.position = start + 1;
+            }
+            _ => self.read_token(start),
+        }
+    }
+
+    fn read_token(&mut self, mut start: usize) {
         let first = loop {
             match self.byte(start) {
                 b' ' | b'\n' | b'\t' | b'\r' => start += 1,

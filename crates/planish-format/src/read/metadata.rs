@@ -1,8 +1,24 @@
 //! Reads metadata.
 
-use super::lexer::Kind;
-use super::parser::{Parser, undefined};
-use planish_ir::{Attachment, Error, Field, Location, MdId, Metadata, Result, Word};
+use super::lexer::{Kind, split_number};
+use super::outline::Span;
+use super::parser::{Parser, Symbols, undefined};
+use planish_ir::{Attachment, Error, Field, Location, MdId, Metadata, Result, Type, Word};
+
+impl Symbols<'_> {
+    /// Reads a whole definition of a `DILocation` just as LLVM prints it. Most nodes are these.
+    pub fn printed_location(&self, span: &Span) -> Option<Metadata> {
+        let mut rest = &self.source.as_bytes()[span.start..];
+        let mut field =
+            |prefix: &[u8]| split_number(rest.strip_prefix(prefix)?).map(|(number, after)| (number, rest = after).0);
+        let (_, line, column) = (field(b"!")?, field(b" = !DILocation(line: ")?, field(b", column: ").unwrap_or(0));
+        let scope = self.numbered_node(field(b", scope: !")?)?;
+        let inlined_at = field(b", inlinedAt: !").map_or(Some(None), |number| self.numbered_node(number).map(Some))?;
+        let location = Location { line, column, scope, inlined_at, implicit: false };
+        (rest.starts_with(b")\n") && self.source.len() - rest.len() + 2 == span.end)
+            .then_some(Metadata::Location { distinct: false, location })
+    }
+}
 
 impl Parser<'_, '_> {
     /// `!kind !node`
@@ -24,13 +40,24 @@ impl Parser<'_, '_> {
         Ok((kind, self.node()?))
     }
 
+    /// An old type-based tag is the type's node itself, perhaps with a flag for constant memory.
+    #[inline]
+    pub fn upgrade_access_tag(&self, tag: MdId) -> MdId {
+        let (cx, items) = (self.cx, self.cx.md_items(tag));
+        if !matches!(items.first(), Some(&Some(name)) if cx.md_as_string(name).is_some()) {
+            return tag;
+        }
+        let ty = if items.len() == 3 { cx.md_tuple(items[..2].iter().flatten().copied()) } else { tag };
+        let zero = cx.md_value(cx.const_int(Type::I64, 0));
+        cx.md_tuple([ty, ty, zero].into_iter().chain(cx.md_item(tag, 2)))
+    }
+
     /// A reference to a node, or a node in place.
     #[inline]
     pub fn node(&mut self) -> Result<MdId> {
         if let (Kind::Metadata, Some(number)) = (self.kind(), self.lexer.token.number) {
-            let (token, symbols) = (self.next(), self.symbols);
-            let known = symbols.dense_metadata.get(number as usize).or_else(|| symbols.sparse_metadata.get(&number));
-            return known.copied().ok_or_else(|| undefined("metadata", token));
+            let token = self.next();
+            return self.symbols.numbered_node(number).ok_or_else(|| undefined("metadata", token));
         }
         let node = self.nested(|parser| parser.node_body(false))?;
         Ok(self.cx.intern_md(node))

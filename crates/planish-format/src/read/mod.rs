@@ -210,7 +210,11 @@ impl<'a> Reader<'a> {
     }
 
     fn read_metadata(&mut self, outline: &Outline<'a>) -> Result<()> {
-        self.in_parallel(&outline.metadata, |cx, symbols, memo, _, (_, span)| {
+        self.in_parallel(&outline.metadata, |cx, symbols, memo, _, (number, span)| {
+            if let Some((id, location)) = symbols.numbered_node(*number).zip(symbols.printed_location(span)) {
+                cx.define_md(id, location);
+                return Ok(());
+            }
             let mut parser = Parser::new(cx, symbols, memo, span);
             let id = parser.node()?;
             parser.expect(b'=')?;

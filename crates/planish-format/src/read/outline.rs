@@ -45,7 +45,7 @@ impl<'a> Outline<'a> {
                 _ => outline.settings.push(span),
             }
         }
-        if source.contains("blockaddress") {
+        if memchr::memmem::find(source.as_bytes(), b"blockaddress").is_some() {
             outline.find_block_addresses(Lexer::new(source, start));
         }
         Ok(outline)
@@ -78,7 +78,7 @@ fn starts_definition(lexer: &Lexer) -> bool {
 /// Goes to the next line that starts a definition.
 fn skip_lines(lexer: &mut Lexer) {
     loop {
-        let line = lexer.source[lexer.position..].find('\n');
+        let line = memchr::memchr(b'\n', &lexer.source.as_bytes()[lexer.position..]);
         lexer.position = line.map_or(lexer.source.len(), |length| lexer.position + length);
         lexer.advance();
         if lexer.token.kind == Kind::End || starts_definition(lexer) {
@@ -107,14 +107,12 @@ fn skip_function(lexer: &mut Lexer) -> Result<()> {
 
 /// The position past the brace that closes the one before `at`.
 fn closing_brace(source: &str, mut at: usize) -> Option<usize> {
-    const CHUNK: usize = 16;
-    let is_special = |byte: u8| (byte == b'{') | (byte == b'}') | (byte == b'"') | (byte == b';');
     let (bytes, mut depth) = (source.as_bytes(), 1u64);
     while depth > 0 {
-        // Without an early exit, the test of a chunk compiles to vector instructions.
-        let plain = |chunk: &&[u8; CHUNK]| !chunk.iter().fold(false, |found, &byte| found | is_special(byte));
-        at += bytes[at..].as_chunks().0.iter().take_while(plain).count() * CHUNK;
-        at += bytes[at..].iter().position(|&byte| is_special(byte))? + 1;
+        let next = at + memchr::memchr3(b'{', b'}', b'"', &bytes[at..])?;
+        // Only a comment on the same line can hide it.
+        let line = memchr::memrchr(b'\n', &bytes[at..next]).map_or(at, |offset| at + offset);
+        at = memchr::memchr(b';', &bytes[line..next]).map_or(next, |offset| line + offset) + 1;
         match bytes[at - 1] {
             b'{' => depth += 1,
             b'}' => depth -= 1,

@@ -26,11 +26,20 @@ pub(super) struct Symbols<'a> {
     pub taken_blocks: FxHashMap<(GlobalId, Name<'a>), usize>,
 }
 
+impl Symbols<'_> {
+    #[inline]
+    pub fn numbered_node(&self, number: impl Into<u64>) -> Option<MdId> {
+        let number = number.into();
+        self.dense_metadata.get(number as usize).or_else(|| self.sparse_metadata.get(&number)).copied()
+    }
+}
+
 /// Spares the context's locks, and lasts across definitions.
 #[derive(Default)]
 pub(super) struct Memo<'a> {
     pub words: FxHashMap<&'a str, Word>,
     pub attr_sets: FxHashMap<&'a str, AttrSetId>,
+    pub attachments: FxHashMap<&'a str, Box<[planish_ir::Attachment]>>,
     pub attr_lists: FxHashMap<AttrList, AttrListId>,
     /// The newest version of LLVM whose spelling was seen.
     pub dialect: u8,

@@ -1,9 +1,9 @@
 //! Reads types. A typed pointer becomes an opaque one.
 
-use super::lexer::{Kind, Lexer, Name, Token};
+use super::lexer::{Kind, Lexer, Name, Token, split_number};
 use super::parser::{Parser, undefined};
 use super::{MAX_NESTING, MAX_TYPE_BYTES};
-use planish_ir::{Error, MAX_INT_BITS, MAX_LANES, Result, StructType, Type, TypeKind};
+use planish_ir::{Error, MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_LANES, Result, StructType, Type, TypeKind};
 use smallvec::SmallVec;
 
 fn simple_type(word: &str) -> Option<Type> {
@@ -42,6 +42,26 @@ impl<'a> Parser<'a, '_> {
 
     #[inline]
     pub fn any_type(&mut self) -> Result<Type> {
+        // What follows these shows that no suffix does.
+        let (ty, rest) = match self.lexer.rest() {
+            [b'p', b't', b'r', rest @ ..] => match rest.strip_prefix(b" addrspace(").and_then(split_number) {
+                Some((space @ ..=MAX_ADDRESS_SPACE, [b')', rest @ ..])) => (Type::ptr(space), rest),
+                _ => (Type::PTR, rest),
+            },
+            [b'i', b'6', b'4', rest @ ..] => (Type::I64, rest),
+            [b'i', b'3', b'2', rest @ ..] => (Type::I32, rest),
+            [b'i', b'8', rest @ ..] => (Type::I8, rest),
+            [b'i', b'1', rest @ ..] => (Type::I1, rest),
+            _ => return self.any_type_by_tokens(),
+        };
+        if !matches!(rest, [b',', ..] | [b' ', b'%' | b'@' | b'0'..=b'9' | b'n' | b't' | b'}', ..]) {
+            return self.any_type_by_tokens();
+        }
+        self.lexer.resume(rest);
+        Ok(ty)
+    }
+
+    fn any_type_by_tokens(&mut self) -> Result<Type> {
         let ty = if self.eat_word("ptr") {
             Type::ptr(self.address_space()?.unwrap_or(0))
         } else if let Some(ty) = self.eat_with(simple_type) {

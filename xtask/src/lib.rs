@@ -1,1 +1,0 @@
-//! Automation for developing planish.

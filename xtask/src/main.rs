@@ -1,0 +1,69 @@
+//! The project's automation: `cargo xtask --help`.
+
+mod bench;
+mod compare;
+mod programs;
+mod shell;
+
+use clap::{Args, Parser};
+use shell::{Result, build, root};
+use std::process::{Command, ExitCode};
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Run a module's default pipeline, or the one that -passes= gives, and print the result
+    RunPipeline {
+        /// The file, and any flags of `planish opt`
+        #[arg(required = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Print compile time and run time beside LLVM's, for the programs in benches/
+    Bench(Selection),
+    /// Check that the programs in benches/ give what Julia, clang and rustc make them give
+    Compare(Selection),
+    /// Fuzz against the interpreter and LLVM
+    #[command(disable_help_flag = true)]
+    Fuzz {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+struct Selection {
+    /// Only the programs whose paths hold one of these
+    names: Vec<String>,
+    /// The optimization level
+    #[arg(short = 'O', default_value = "2")]
+    level: String,
+    /// The CPU to compile for
+    #[arg(long, default_value = "x86-64-v3")]
+    cpu: String,
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(why) => {
+            eprintln!("error: {why}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<bool> {
+    let planish = build("planish-cli", "planish")?;
+    match task {
+        Task::RunPipeline { arguments } => {
+            Ok(Command::new(planish).args(["opt", "-O2"]).args(arguments).status()?.success())
+        }
+        Task::Bench(selection) => bench::run(&programs::Setup::new(planish, selection)?).map(|()| true),
+        Task::Compare(selection) => compare::run(&programs::Setup::new(planish, selection)?),
+        Task::Fuzz { arguments } => {
+            let mut fuzzer = shell::command(build("planish-fuzz", "planish-fuzz")?);
+            fuzzer.arg("--planish").arg(planish).arg("--findings").arg(root().join("target/fuzz"));
+            Ok(fuzzer.args(arguments).status()?.success())
+        }
+    }
+}
