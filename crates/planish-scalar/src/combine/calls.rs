@@ -144,7 +144,7 @@ planish_rewrite::rules! {
             Some(c.call(FShl, &[x, y, amount]))
         }
         /// pow(x, 2) = x * x
-        square "(pow f 2.0)" { need((intrinsic == Pow && c.float(y)? == 2.0) || (intrinsic == PowI && c.as_signed(y)? == 2))?; Some(c.bin_with(FMul, c.flags, x, x)) }
+        square "@square" { need((intrinsic == Pow && c.float(y)? == 2.0) || (intrinsic == PowI && c.as_signed(y)? == 2))?; Some(c.bin_with(FMul, c.flags, x, x)) }
         /// A lifetime that ends as it starts is none
         empty_lifetime "@empty_lifetime" {
             let start = c.prev(c.inst).filter(|&start| intrinsic == LifetimeEnd && c.intrinsic(start) == Some(LifetimeStart))?;

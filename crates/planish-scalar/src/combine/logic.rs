@@ -32,7 +32,7 @@ planish_rewrite::rules! {
             Some(x)
         }
         /// ~(z & w) = ~z | ~w, and the dual, if both are free to invert
-        not_logic "(xor (and (xor x -1) (xor y -1)) -1)" {
+        not_logic "(xor (and (icmp.slt x y) (icmp.eq x z)) 1)" {
             let Op::Binary(op @ (And | Or)) = c.op(c.sole(x)?) else { return None };
             let (z, w) = Some(c.pair(x)).filter(|&(z, w)| c.is_free_to_invert(z) && c.is_free_to_invert(w) && !c.is_constant(w))?;
             let (z, w) = (c.not(z), c.not(w));
@@ -134,7 +134,7 @@ planish_rewrite::rules! {
             Some(c.call(intrinsic, &[z, z, amount]))
         }
         /// Shifts and masks that put the bytes of one value in reverse order are a byte swap
-        byte_swap "(or (shl (zext:i16 (trunc:i8 (mul (zext:i16 u) 259))) 8) (lshr (mul (zext:i16 u) 259) 8))" {
+        byte_swap "@byte_swap" {
             need(op == Or && matches!(c.ty, Type::I16 | Type::I32 | Type::I64) && ends_chain(c))?;
             let bytes = byte_sources(c, c.inst, 0)?;
             let (count, (source, _)) = (c.bits() as usize / 8, bytes[0]?);
@@ -146,11 +146,10 @@ planish_rewrite::rules! {
             need(op == Or && matches!(c.ty, Type::I16 | Type::I32 | Type::I64) && ends_chain(c))?;
             super::memory::merge_loads(c, &byte_sources(c, c.inst, 0)?)
         }
-        /// (z op c) op y = (z op y) op c
-        logic_constant_last "(and (and x 5) y)" {
-            let split = |inner: Value, other: Value| Some((c.as_binary_imm(c.sole(inner)?, op).filter(|_| c.as_not(inner).is_none() || c.bits() == 1)?, other));
-            let ((z, constant), other) = split(x, y).or_else(|| split(y, x)).filter(|parts| !c.is_constant(parts.1) && c.as_binary_imm(parts.1, op).is_some())?;
-            let rest = c.bin(op, z, other);
+        /// (z op c) op (w op d) = (z op w) op (c op d)
+        logic_constants_last "(or (or x 1) (or y 4))" {
+            let ((z, first), (w, second)) = (c.as_binary_imm(c.sole(x)?, op)?, c.as_binary_imm(c.sole(y)?, op)?);
+            let (rest, constant) = (c.bin(op, z, w), c.bin(op, first, second));
             Some(c.bin(op, rest, constant))
         }
     }

@@ -76,7 +76,7 @@ planish_rewrite::rules! {
             poison_implies(c, c.cx, b, a).then(|| c.bin(op, a, b))
         }
         /// The rules for & and | of comparisons that are safe when the second may be poison
-        logical_comparisons "(select (icmp.sgt x 1) (icmp.slt (add.nsw x 1) 5) 0)" {
+        logical_comparisons "(select (icmp.sgt x 1) (icmp.ult (add.nsw x 1) 5) 0)" {
             let (is_and, b) = if c.is_zero(y) { (true, x) } else { (false, c.is_all_ones(x).then_some(y)?) };
             super::logic::conditions(c, is_and, a, b, false)
         }
@@ -152,7 +152,7 @@ planish_rewrite::rules! {
 
     fn freeze(c: Combiner, x: Value) {
         /// freeze (z op c) = freeze z op c, without flags
-        freeze_operand "(freeze (add.nsw x 1))" {
+        freeze_operand "(freeze (add.nsw (lshr 3 (zext:i4 (freeze a))) 1))" {
             need(c.is_inst(x) && c.has_one_use(x) && matches!(c.op(x), Op::Binary(_) | Op::ICmp(_) | Op::Cast(_)) && !can_create_poison(c, c.cx, x, true))?;
             need(c.operands(x)[1..].iter().all(|&operand| is_well_defined(c, c.cx, operand)) && !c.ty(c.operand(x, 0)).is_gc_pointer())?;
             let z = c.operand(x, 0);

@@ -85,7 +85,7 @@ crate::rules! {
 
     fn insert_value(s: Simplifier, op: Op, whole: Value, member: Value) {
         /// Inserting poison, or the member that is there, changes nothing
-        insert_same_member "(extractvalue.1 (insertvalue.0 (insertvalue.1 pair x) poison))" {
+        insert_same_member "(extractvalue.1 (insertvalue.0 (insertvalue.1 pair x) poison:i4))" {
             let is_there = matches!((op, s.op(member)), (Op::InsertValue(to), Op::ExtractValue(from)) if to == from && s.operand(member, 0) == whole);
             (is_there || matches!(s.op(member), Op::Poison)).then_some(whole)
         }
