@@ -3,7 +3,7 @@
 use crate::forms::resolve_next_values;
 use crate::likelihood::is_failure;
 use planish_analysis::control::SimpleLoop;
-use planish_ir::{Context, Function, Op, Place, Result, Value, Word};
+use planish_ir::{Block, Context, Function, Op, Place, Result, Value, Word};
 use planish_rewrite::loops::{LoopContext, LoopPass, close_values, fold_trivial_phis, inst_size};
 use planish_rewrite::values::{CloneMap, Effort, fold_terminator, is_removable, simplify};
 use smallvec::SmallVec;
@@ -116,6 +116,13 @@ fn rotate(f: &mut Function, cx: &Context, current: SimpleLoop) {
         fold_trivial_phis(f, header);
         f.move_block(header, Some(latch));
     }
-    fold_terminator(f, cx, preheader);
+    // Leaving the loop in simplified form saves the adaptor a round of analyses.
+    if !fold_terminator(f, cx, preheader) {
+        f.split_edge(preheader, usize::from(succs[1] == body));
+        let inside: SmallVec<[Block; 4]> = f.preds(exit).iter().copied().filter(|&pred| pred != preheader).collect();
+        if inside.iter().all(|&pred| f.op(f.terminator(pred)) == Op::CondBr && current.contains(pred)) {
+            f.split_preds(exit, &inside);
+        }
+    }
     exits.into_iter().for_each(|exit| fold_trivial_phis(f, exit));
 }

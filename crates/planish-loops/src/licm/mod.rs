@@ -4,14 +4,14 @@ mod memory;
 mod promote;
 
 use memory::LoopMemory;
-use planish_analysis::control::{BlockFrequencies, SimpleLoop};
+use planish_analysis::control::{SimpleLoop, branch_weights};
 use planish_analysis::facts::is_safe_to_speculate;
 use planish_ir::{Attr, AttrSlot, Block, Context, Function, Op, Place, Result, Type, Value};
 use planish_rewrite::loops::{LoopContext, LoopPass};
 use planish_rewrite::values::{Effort, drop_position_facts, simplify};
 
-/// In a loop with more blocks, some may run less often than the preheader.
-const FEW_BLOCKS: usize = 16;
+/// What fewer of the iterations reach is not worth a register for the whole loop.
+const MIN_SHARE: f32 = 1.0 / 20.0;
 
 pub struct Licm {
     /// Whether code may be hoisted at the price of what its metadata says.
@@ -21,9 +21,9 @@ pub struct Licm {
 impl LoopPass for Licm {
     fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
         let (current, env) = (at.current, at.analyses.env);
-        let frequencies = (current.blocks().len() > FEW_BLOCKS).then(|| at.analyses.get::<BlockFrequencies>(f, cx));
+        let shares = shares(f, cx, current);
         let is_frequent = |block: Block| {
-            frequencies.as_ref().is_none_or(|known| known.frequency(block) >= 2.0 * known.frequency(current.preheader))
+            current.loops.index_in(current.id, block).and_then(|index| shares.get(index)).is_none_or(|&share| share >= MIN_SHARE)
         };
         let mut memory = LoopMemory::new(env, current);
         let mut hoisted = self.hoist(f, cx, current, &mut memory, &is_frequent);
@@ -36,6 +36,30 @@ impl LoopPass for Licm {
         env.count("licm", "instructions sunk", sink(f, cx, current));
         Ok(())
     }
+}
+
+/// For each block of the loop, about what share of the iterations reach it. Empty if that is most for all of them.
+fn shares(f: &Function, cx: &Context, current: SimpleLoop) -> Vec<f32> {
+    if current.blocks().len() <= 2 {
+        return Vec::new();
+    }
+    let mut shares = vec![0.0; current.blocks().len()];
+    shares[0] = 1.0;
+    for (index, &block) in current.blocks().iter().enumerate() {
+        let succs = f.succs(block);
+        let weights = if succs.len() == 2 { branch_weights(f, cx, f.terminator(block), 2) } else { None };
+        let onward = succs.iter().enumerate().filter_map(|(edge, &succ)| {
+            let target = current.loops.index_in(current.id, succ).filter(|&target| target > index)?;
+            Some((target, weights.as_ref().map_or(1.0, |weights| weights[edge].max(1) as f32)))
+        });
+        let total: f32 = onward.clone().map(|edge| edge.1).sum();
+        onward.for_each(|(target, weight)| shares[target] += shares[index] * weight / total);
+    }
+    // An inner loop repeats what it holds.
+    for (share, &block) in shares.iter_mut().zip(current.blocks()) {
+        *share *= if current.owns(block) { 1.0 } else { 8.0 };
+    }
+    shares
 }
 
 /// Follows the loop's blocks in order, and tells whether the place reached runs whenever the loop is entered.

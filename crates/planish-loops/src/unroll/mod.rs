@@ -2,6 +2,7 @@
 
 mod by_factor;
 mod peel;
+mod simulate;
 
 use crate::likelihood::is_for_size;
 use planish_analysis::control::{Evolution, SimpleLoop};
@@ -68,19 +69,17 @@ fn unroll_wholly(f: &mut Function, cx: &Context, env: &Environment, evolution: &
     /// A loop that may end sooner than its bound gains less.
     const MAX_BOUNDED_TRIPS: u64 = 8;
     let current = evolution.current;
-    let Some(trips) = evolution.max_back_edges(f).filter(|&count| count < 4096).map(|count| count + 1) else {
+    let Some(size) = copyable_size(f, cx, current, if is_requested(hints) { MAX_UNROLLED_ON_REQUEST } else { MAX_UNROLLED_OVER_SLOTS }) else {
         return false;
     };
+    let simulated = simulate::trips(f, cx, current);
+    let bound = || Some(evolution.max_back_edges(f).filter(|&count| count < 4096)? + 1);
+    let Some(trips) = simulated.or_else(bound) else { return false };
     let asked = hints.value("llvm.loop.unroll.count").map_or(is_requested(hints), |count| count >= trips);
-    let Some(size) =
-        copyable_size(f, cx, current, if asked { MAX_UNROLLED_ON_REQUEST } else { MAX_UNROLLED_OVER_SLOTS })
-    else {
-        return false;
-    };
     let is_constant = |block| {
         evolution.exit_count(f, block).is_some_and(|count| count.exact && count.passes.as_unsigned() == Some(trips - 1))
     };
-    let is_exact = current.blocks().iter().copied().any(is_constant);
+    let is_exact = simulated.is_some() || current.blocks().iter().copied().any(is_constant);
     let (folded, indexes_slots) = foldable_size(f, cx, current);
     let limit = match () {
         _ if asked => MAX_UNROLLED_ON_REQUEST,
@@ -103,18 +102,10 @@ fn unroll_wholly(f: &mut Function, cx: &Context, env: &Environment, evolution: &
 /// The size of what becomes constant in each copy of the loop, and whether that includes places in stack slots.
 fn foldable_size(f: &Function, cx: &Context, current: SimpleLoop) -> (usize, bool) {
     let (mut known, mut size, mut indexes_slots) = (FxHashSet::<Value>::default(), 0, false);
-    let is_counter = |phi: Value| {
-        let (start, next) = current.start_and_next(f, phi);
-        let is_step = |step: Value| matches!(f.op(step), Op::Binary(_)) && f.is_constant(f.operand(step, 1));
-        f.is_constant(start)
-            && is_step(next)
-            && f.is_phi(f.operand(next, 0))
-            && f.block(f.operand(next, 0)) == current.header
-    };
     for inst in current.insts(f) {
         let is_known = |operand: &Value| f.is_constant(*operand) || known.contains(operand);
         let folds = match f.op(inst) {
-            Op::Phi => f.block(inst) == current.header && is_counter(inst),
+            Op::Phi => f.block(inst) == current.header && simulate::is_counter(f, current, inst),
             Op::Gep(_) => {
                 let is_placed = f.operands(inst)[1..].iter().all(is_known)
                     && f.operands(inst).iter().any(|operand| known.contains(operand));

@@ -8,6 +8,18 @@ use std::rc::Rc;
 
 /// Puts every loop in simplified form where its edges can be split, and gives the analyses of the result.
 pub fn simplify_loops(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> (Rc<Loops>, Rc<DomTree>) {
+    simplify_to(Goal::Everything, f, cx, analyses)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    Everything,
+    /// A preheader and one back edge for each innermost loop.
+    InnermostEntries,
+}
+
+fn simplify_to(goal: Goal, f: &mut Function, cx: &Context, analyses: &mut Analyses) -> (Rc<Loops>, Rc<DomTree>) {
+    let max_height = if goal == Goal::Everything { SimpleLoop::MAX_HEIGHT } else { 0 };
     // Splitting for one loop can spoil the form of a loop around it, which the next round repairs.
     const ROUNDS: usize = 4;
     for _ in 0..ROUNDS {
@@ -19,11 +31,11 @@ pub fn simplify_loops(f: &mut Function, cx: &Context, analyses: &mut Analyses) -
         if f.blocks().count() != tree.rpo().len() && f.remove_unreachable_blocks() {
             continue;
         }
-        let mut forms = Forms { loops: &loops, added: Vec::new(), known: f.block_count() };
+        let mut forms = Forms { goal, loops: &loops, added: Vec::new(), known: f.block_count() };
         loops
             .iter()
             .rev()
-            .filter(|&id| loops.height(id) <= SimpleLoop::MAX_HEIGHT)
+            .filter(|&id| loops.height(id) <= max_height)
             .for_each(|id| forms.simplify(f, id));
         if f.cfg_version() == before {
             return (loops, tree);
@@ -32,7 +44,7 @@ pub fn simplify_loops(f: &mut Function, cx: &Context, analyses: &mut Analyses) -
     (analyses.get(f, cx), analyses.get(f, cx))
 }
 
-/// Simplifies the loops, and gives each innermost one to `visit`, which may change it as a loop pass may.
+/// Gives each innermost loop to `visit`, which may change it as a loop pass may. Other code may share its exit blocks.
 pub fn for_each_innermost_loop(
     f: &mut Function,
     cx: &Context,
@@ -42,19 +54,16 @@ pub fn for_each_innermost_loop(
     if f.next_block(f.entry()).is_none() {
         return;
     }
-    let (loops, tree) = simplify_loops(f, cx, analyses);
-    let before = f.cfg_version();
+    let (loops, tree) = simplify_to(Goal::InnermostEntries, f, cx, analyses);
     for id in loops.iter().filter(|&id| loops.height(id) == 0) {
         if let Some(current) = SimpleLoop::new(f, &loops, &tree, id) {
             visit(f, current, analyses);
         }
     }
-    if f.cfg_version() != before {
-        f.remove_unreachable_blocks();
-    }
 }
 
 struct Forms<'a> {
+    goal: Goal,
     loops: &'a Loops,
     /// For each new block, an old one that is in the same loops, as far as outer loops care.
     added: Vec<Block>,
@@ -97,6 +106,9 @@ impl Forms<'_> {
                     f.set_attachment(end, Word::LOOP, None);
                 }
             }
+        }
+        if self.goal == Goal::InnermostEntries {
+            return;
         }
         for exit in self.loops.exit_blocks(f, id) {
             if !self.contains(id, exit) && f.preds(exit).iter().any(|&pred| !self.contains(id, pred)) {
