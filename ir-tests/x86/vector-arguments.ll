@@ -1,0 +1,23 @@
+; Results and odd vectors go where LLVM puts them.
+; compile: -O2 -passes=verify -print-after=regalloc
+
+; An odd vector that would not fill a register comes lane by lane.
+; CHECK-LABEL: last_of_five
+; CHECK: r8
+define i8 @last_of_five(<5 x i8> %v) {
+  %last = extractelement <5 x i8> %v, i32 4
+  ret i8 %last
+}
+
+; CHECK-LABEL: three_in_c
+; CHECK: x87
+define [3 x double] @three_in_c() {
+  ret [3 x double] zeroinitializer
+}
+
+; CHECK-LABEL: three_in_fastcc
+; CHECK-NOT: x87
+; CHECK: xmm2
+define fastcc [3 x double] @three_in_fastcc() {
+  ret [3 x double] zeroinitializer
+}
