@@ -81,6 +81,12 @@ pub(super) fn split_number(text: &[u8]) -> Option<(u32, &[u8])> {
     None
 }
 
+/// Where the line that goes through `from` ends.
+#[inline]
+pub(super) fn line_end(source: &str, from: usize) -> usize {
+    memchr::memchr2(b'\n', b'\r', &source.as_bytes()[from..]).map_or(source.len(), |length| from + length)
+}
+
 static IS_NAME_BYTE: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0);
     while byte < table.len() {
@@ -171,7 +177,7 @@ impl<'a> Lexer<'a> {
         let first = loop {
             match self.byte(start) {
                 b' ' | b'\n' | b'\t' | b'\r' => start += 1,
-                b';' => start = self.source[start..].find('\n').map_or(self.source.len(), |length| start + length),
+                b';' => start = line_end(self.source, start),
                 byte => break byte,
             }
         };

@@ -1,6 +1,6 @@
 //! Finds where each top-level definition lies, without reading it, so that they can be read in any order.
 
-use super::lexer::{Kind, Lexer, Name, Token};
+use super::lexer::{Kind, Lexer, Name, Token, line_end};
 use planish_ir::{Error, Result};
 use std::ops::Range;
 
@@ -78,8 +78,7 @@ fn starts_definition(lexer: &Lexer) -> bool {
 /// Goes to the next line that starts a definition.
 fn skip_lines(lexer: &mut Lexer) {
     loop {
-        let line = memchr::memchr(b'\n', &lexer.source.as_bytes()[lexer.position..]);
-        lexer.position = line.map_or(lexer.source.len(), |length| lexer.position + length);
+        lexer.position = line_end(lexer.source, lexer.position);
         lexer.advance();
         if lexer.token.kind == Kind::End || starts_definition(lexer) {
             return;
@@ -117,7 +116,7 @@ fn closing_brace(source: &str, mut at: usize) -> Option<usize> {
             b'{' => depth += 1,
             b'}' => depth -= 1,
             b'"' => at += source[at..].find('"')? + 1,
-            _ => at += source[at..].find('\n')?,
+            _ => at = line_end(source, at),
         }
     }
     Some(at)

@@ -54,6 +54,8 @@ pub(super) fn check_list(cx: &Context, id: AttrListId, result: Type, params: imp
     let fits = own.flags_within(&groups.of_functions) && own.dereferenceable | own.dereferenceable_or_null == 0;
     require!(fits && own.range.is_none(), "an attribute does not apply to functions");
     require!(!(own.has(Attr::NoInline) && own.has(Attr::AlwaysInline)), "`noinline` conflicts with `alwaysinline`");
+    let is_known = |kind: &str| matches!(kind, "none" | "non-leaf" | "non-leaf-no-reserve" | "reserved" | "all");
+    require!(own.string("frame-pointer").is_none_or(is_known), "invalid value for `frame-pointer`");
     if list.result != AttrSetId::EMPTY {
         let set = cx.attr_set(list.result);
         require!(!set.shares_flag(&groups.only_of_params), "an attribute does not apply to results");

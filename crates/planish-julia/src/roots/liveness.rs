@@ -105,6 +105,7 @@ impl Scan<'_> {
                     // These only pass pointers on. What uses their results uses the same roots.
                     Op::Gep(_) | Op::ExtractValue(_) | Op::InsertValue(_) | Op::Shuffle(_) | Op::Freeze => {}
                     Op::Cast(_) if f.ty(inst).is_gc_pointer() => {}
+                    Op::ExtractElement if f.as_unsigned(f.operand(inst, 1)).is_some() => {}
                     Op::Call(_) | Op::Invoke(_) => {
                         let returns_twice = f.call_has(cx, inst, AttrSlot::Function, Attr::ReturnsTwice);
                         if returns_twice || runtime.is_safepoint(f, cx, inst) {

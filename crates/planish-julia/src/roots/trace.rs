@@ -239,8 +239,10 @@ impl Roots {
                 let from = f.incoming_block(phi, index);
                 // Edges from one block must bring one value.
                 let known = made.iter().find(|entry: &&(_, Value)| entry.0 == from).map(|entry| entry.1);
+                let at_hand = known
+                    .or_else(|| reference_behind(f, f.operand(phi, index)).filter(|_| matches!(input, Base::Root(_))));
                 let value =
-                    known.unwrap_or_else(|| self.materialize(&mut Builder::before(f, cx, f.terminator(from)), input));
+                    at_hand.unwrap_or_else(|| self.materialize(&mut Builder::before(f, cx, f.terminator(from)), input));
                 made.extend((known.is_none() && f.succs(from).len() > 1).then_some((from, value)));
                 f.add_incoming(lifted, from, value);
             }
@@ -274,4 +276,12 @@ impl Roots {
         }
         (0..same.len()).map(|index| resolve(&same, same[index])).collect()
     }
+}
+
+/// The reference that a scalar pointer is a few casts and offsets away from.
+fn reference_behind(f: &Function, pointer: Value) -> Option<Value> {
+    const MAX_STEPS: usize = 8;
+    let source = |&value: &Value| matches!(f.op(value), Op::Cast(_) | Op::Gep(_)).then(|| f.operand(value, 0));
+    let origin = std::iter::successors(Some(pointer), source).take(MAX_STEPS).last()?;
+    (f.ty(origin) == Type::TRACKED && source(&origin).is_none()).then_some(origin)
 }
