@@ -6,8 +6,9 @@
 use crate::call_graph::{CallGraph, Component};
 use crate::inline::Summary;
 use crate::uses::ModuleUses;
-use planish_ir::{AttrListId, Constant, EntityRef, Function, GlobalId, GlobalKind, Module, Op, Result};
+use planish_ir::{AttrListId, Constant, EntityRef, Function, GlobalId, GlobalKind, Module, Op, Result, Value};
 use planish_pass::{Analyses, Environment, FunctionPass, FunctionPipeline, ModulePass, Scheduled};
+use std::sync::atomic::AtomicBool;
 
 /// One function of the cycle that is being worked on.
 pub struct Member<'a> {
@@ -27,6 +28,8 @@ pub struct Scc<'a> {
     pub(crate) summaries: &'a [Option<Summary>],
     /// By global: whether it is internal, and had one use when the walk began, a call.
     pub(crate) called_once: &'a [bool],
+    /// By global: whether that one call has been inlined.
+    pub(crate) was_moved: &'a [AtomicBool],
 }
 
 impl<'a> Scc<'a> {
@@ -41,6 +44,11 @@ impl<'a> Scc<'a> {
 /// Runs on each function of a cycle in turn.
 pub trait SccPass: Send + Sync {
     fn run(&self, member: Member, scc: &Scc) -> Result<()>;
+
+    /// Whether the pass expects to move the function's body into its only caller, where it will be optimized anyway.
+    fn will_move(&self, _: &Function, _: &Scc) -> bool {
+        false
+    }
 }
 
 impl<F: Fn(Member, &Scc) -> Result<()> + Send + Sync> SccPass for F {
@@ -69,7 +77,8 @@ impl CgsccAdaptor {
         }
     }
 
-    fn run_steps(&self, body: &mut Function, attrs: &mut AttrListId, scc: &Scc) -> Result<()> {
+    /// Says whether it put the rest off, since the body is about to be moved. It may only if `can_wait`.
+    fn run_steps(&self, body: &mut Function, attrs: &mut AttrListId, scc: &Scc, can_wait: bool) -> Result<bool> {
         const MAX_REPEATS: usize = 3;
         let (cx, mut analyses) = (&scc.module.cx, Analyses::new(scc.env));
         for _ in 0..MAX_REPEATS {
@@ -77,25 +86,75 @@ impl CgsccAdaptor {
             for step in &self.0 {
                 match step {
                     Step::Scc(step) => {
-                        step.run_on_function(body, cx, scc.env, |pass, body| pass.run(Member { body, attrs }, scc))?
+                        step.run_on_function(body, cx, scc.env, |pass, body| pass.run(Member { body, attrs }, scc))?;
+                        if can_wait && step.pass.will_move(body, scc) {
+                            return Ok(true);
+                        }
                     }
                     Step::Functions(stretch) => {
-                        indirect.extend(body.all_insts().filter(|&inst| {
+                        let is_indirect = |&inst: &Value| {
                             body.op(inst).call_info().is_some() && !body.is_constant(body.operand(inst, 0))
-                        }));
+                        };
+                        indirect.extend(body.all_insts().filter(is_indirect));
                         stretch.run(body, cx, &mut analyses)?;
                     }
                 }
             }
-            if !indirect
-                .into_iter()
-                .any(|call| body.is_inst(call) && body.callee(call).and_then(|callee| scc.body(callee)).is_some())
-            {
+            let is_direct =
+                |call: Value| body.is_inst(call) && body.callee(call).and_then(|callee| scc.body(callee)).is_some();
+            if !indirect.into_iter().any(is_direct) {
                 break;
             }
         }
-        Ok(())
+        Ok(false)
     }
+
+    /// Gives the functions that were put off.
+    fn run_wave(
+        &self,
+        module: &mut Module,
+        env: &Environment,
+        walk: &mut Walk,
+        wave: &[Component],
+        can_wait: bool,
+    ) -> Result<Vec<GlobalId>> {
+        let functions = wave.iter().flat_map(|component| &component.functions).copied();
+        let lent: Vec<GlobalId> =
+            functions.filter(|&id| lend_personality(module, id, &walk.callees[id.index()])).collect();
+        let take = |component: &Component| {
+            (component.functions.iter().filter_map(|&id| module.take_body(id)).collect(), component.is_recursive)
+        };
+        let work: Vec<(Vec<Box<Function>>, bool)> = wave.iter().map(take).collect();
+        let Walk { summaries, called_once, was_moved, .. } = &*walk;
+        let done = env.map_in_parallel(work, |(mut bodies, is_recursive)| {
+            let mut learned = Vec::new();
+            for index in 0..bodies.len() {
+                let (before, rest) = bodies.split_at_mut(index);
+                let (body, after) = rest.split_first_mut().expect("the index is in range");
+                let scc = Scc { module, env, peers: [before, after], is_recursive, summaries, called_once, was_moved };
+                let mut attrs = module.cx.global(body.id()).attrs;
+                let waits = self.run_steps(body, &mut attrs, &scc, can_wait)?;
+                learned.push((attrs, Summary::of(body, &module.cx), waits));
+            }
+            Ok(bodies.into_iter().zip(learned))
+        })?;
+        let mut waiting = Vec::new();
+        for (body, (attrs, summary, waits)) in done.into_iter().flatten() {
+            (module.cx.global_mut(body.id()).attrs, walk.summaries[body.id().index()]) = (attrs, Some(summary));
+            waiting.extend(waits.then_some(body.id()));
+            module.set_body(body);
+        }
+        lent.into_iter().for_each(|id| drop_unused_personality(module, id));
+        Ok(waiting)
+    }
+}
+
+/// What one run knows of each global. `Scc` says what the fields mean.
+struct Walk {
+    callees: Vec<Vec<GlobalId>>,
+    summaries: Vec<Option<Summary>>,
+    called_once: Vec<bool>,
+    was_moved: Vec<AtomicBool>,
 }
 
 fn personality(module: &mut Module, id: GlobalId) -> &mut Option<Constant> {
@@ -123,42 +182,17 @@ pub(crate) fn drop_unused_personality(module: &mut Module, id: GlobalId) {
 impl ModulePass for CgsccAdaptor {
     fn run(&self, module: &mut Module, env: &Environment) -> Result<()> {
         let (CallGraph { callees, waves }, uses) = (CallGraph::new(module), ModuleUses::new(module));
-        let ids = (0..callees.len()).map(GlobalId::new);
-        let called_once: Vec<bool> = ids.map(|id| !uses[id].escapes && uses[id].calls.len() == 1).collect();
-        let mut summaries = vec![None; callees.len()];
+        let ids = || (0..module.cx.global_count()).map(GlobalId::new);
+        let called_once = ids().map(|id| !uses[id].escapes && uses[id].calls.len() == 1).collect();
+        let was_moved = ids().map(|_| AtomicBool::new(false)).collect();
+        let (mut walk, mut waiting) =
+            (Walk { summaries: vec![None; callees.len()], callees, called_once, was_moved }, Vec::new());
         for wave in waves {
-            let functions = || wave.iter().flat_map(|component| &component.functions).copied();
-            let lent: Vec<GlobalId> =
-                functions().filter(|&id| lend_personality(module, id, &callees[id.index()])).collect();
-            let take = |component: &Component| {
-                (component.functions.iter().filter_map(|&id| module.take_body(id)).collect(), component.is_recursive)
-            };
-            let work: Vec<(Vec<Box<Function>>, bool)> = wave.iter().map(take).collect();
-            let done = env.map_in_parallel(work, |(mut bodies, is_recursive)| {
-                let mut learned = Vec::new();
-                for index in 0..bodies.len() {
-                    let (before, rest) = bodies.split_at_mut(index);
-                    let (body, after) = rest.split_first_mut().expect("the index is in range");
-                    let scc = Scc {
-                        module,
-                        env,
-                        peers: [before, after],
-                        is_recursive,
-                        summaries: &summaries,
-                        called_once: &called_once,
-                    };
-                    let mut attrs = module.cx.global(body.id()).attrs;
-                    self.run_steps(body, &mut attrs, &scc)?;
-                    learned.push((attrs, Summary::of(body, &module.cx)));
-                }
-                Ok(bodies.into_iter().zip(learned))
-            })?;
-            for (body, (attrs, summary)) in done.into_iter().flatten() {
-                (module.cx.global_mut(body.id()).attrs, summaries[body.id().index()]) = (attrs, Some(summary));
-                module.set_body(body);
-            }
-            lent.into_iter().for_each(|id| drop_unused_personality(module, id));
+            waiting.extend(self.run_wave(module, env, &mut walk, &wave, true)?);
         }
-        Ok(())
+        waiting.retain(|id| !*walk.was_moved[id.index()].get_mut());
+        let stayed: Vec<Component> =
+            waiting.into_iter().map(|id| Component { functions: vec![id], is_recursive: false }).collect();
+        self.run_wave(module, env, &mut walk, &stayed, false).map(drop)
     }
 }

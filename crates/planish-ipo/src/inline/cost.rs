@@ -24,6 +24,11 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
+    /// Whether its only call is all but sure to be inlined.
+    pub(super) fn is_movable(&self) -> bool {
+        self.cost < LAST_CALL_BONUS && self.obstacle.is_none() && !self.has_dynamic_slot
+    }
+
     pub(crate) fn of(f: &Function, cx: &Context) -> Self {
         let mut summary = Self::default();
         if f.has_attr(cx, Attr::Naked) || f.blocks().any(|block| f.is_address_taken(block)) {

@@ -9,9 +9,12 @@ pub(crate) use cost::Summary;
 
 use crate::call_graph::CallGraph;
 use crate::cgscc::{Member, Scc, SccPass, drop_unused_personality, lend_personality};
-use planish_analysis::control::BlockFrequencies;
-use planish_ir::{Attr, AttrSlot, Context, EntityRef, Function, GlobalKind, Module, Op, Result, TailKind, Value};
-use planish_pass::{Analyses, Environment, Remark};
+use planish_analysis::control::branch_weights;
+use planish_ir::{
+    Attr, AttrSlot, Block, Context, EntityRef, Function, GlobalKind, Module, Op, Result, TailKind, Value,
+};
+use planish_pass::{Environment, Remark};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Why the call cannot be replaced by the body of `callee`, whatever it would gain.
 fn obstacle(
@@ -47,6 +50,18 @@ fn obstacle(
 fn is_forced(f: &Function, cx: &Context, call: Value) -> bool {
     let [site, callee] = f.call_attrs(cx, call, AttrSlot::Function);
     site.has(Attr::AlwaysInline) || (callee.has(Attr::AlwaysInline) && !site.has(Attr::NoInline))
+}
+
+/// Whether the block handles an exception, or one of the last few branches before it hardly ever comes this way.
+fn is_unlikely(f: &Function, cx: &Context, block: Block) -> bool {
+    std::iter::successors(Some(block), |&block| f.single_pred(block)).take(4).any(|block| {
+        let is_rare = |pred: Block| {
+            let weights = branch_weights(f, cx, f.terminator(pred), 2).filter(|_| f.succs(pred).len() == 2)?;
+            let side = usize::from(f.succs(pred)[1] == block);
+            Some(weights[side] * 50 < weights[1 - side])
+        };
+        f.is_landing_pad(block) || f.single_pred(block).and_then(is_rare) == Some(true)
+    })
 }
 
 fn direct_calls(f: &Function) -> Vec<Value> {
@@ -123,22 +138,24 @@ impl Inliner {
 }
 
 impl SccPass for Inliner {
+    fn will_move(&self, f: &Function, scc: &Scc) -> bool {
+        let cx = &scc.module.cx;
+        scc.called_once[f.id().index()]
+            && !scc.is_recursive
+            && !f.has_attr(cx, Attr::NoInline)
+            && Summary::of(f, cx).is_movable()
+    }
+
     fn run(&self, Member { body: f, .. }: Member, scc: &Scc) -> Result<()> {
-        const COLD_SHARE: f32 = 0.002;
         let (cx, env, version) = (&scc.module.cx, scc.env, f.version());
         let mut calls = direct_calls(f);
         calls.retain(|&call| f.callee(call).and_then(|callee| scc.body(callee)).is_some());
         if calls.is_empty() {
             return Ok(());
         }
-        let frequencies = f.next_block(f.entry()).map(|_| Analyses::new(env).get::<BlockFrequencies>(f, cx));
-        let is_cold = |call: Value| {
-            frequencies
-                .as_ref()
-                .is_some_and(|known| known.is_cold(f.block(call)) || known.frequency(f.block(call)) < COLD_SHARE)
-        };
         // Last first, so that splitting a block moves each instruction once.
-        let mut pending: Vec<(Value, u32, bool)> = calls.into_iter().map(|call| (call, 0, is_cold(call))).collect();
+        let mut pending: Vec<(Value, u32, bool)> =
+            calls.into_iter().map(|call| (call, 0, is_unlikely(f, cx, f.block(call)))).collect();
         let (mut exposed, mut peer_summaries) = (Vec::new(), rustc_hash::FxHashMap::default());
         while let Some((call, depth, is_cold)) = pending.pop() {
             let Some(callee) = f.callee(call).and_then(|callee| scc.body(callee)) else { continue };
@@ -163,6 +180,7 @@ impl SccPass for Inliner {
             env.remark(Remark::Applied, "inline", f, cx, || format!("inlined @{}", name()));
             env.count("inline", "calls inlined", 1);
             splice::inline_call(f, cx, call, callee, &mut exposed);
+            scc.was_moved[callee.id().index()].fetch_or(is_last, Relaxed);
             pending.extend(exposed.drain(..).filter(|_| depth < MAX_DEPTH).map(|call| (call, depth + 1, is_cold)));
         }
         if f.version() != version {

@@ -23,7 +23,11 @@ impl LoopPass for Licm {
         let (current, env) = (at.current, at.analyses.env);
         let shares = shares(f, cx, current);
         let is_frequent = |block: Block| {
-            current.loops.index_in(current.id, block).and_then(|index| shares.get(index)).is_none_or(|&share| share >= MIN_SHARE)
+            current
+                .loops
+                .index_in(current.id, block)
+                .and_then(|index| shares.get(index))
+                .is_none_or(|&share| share >= MIN_SHARE)
         };
         let mut memory = LoopMemory::new(env, current);
         let mut hoisted = self.hoist(f, cx, current, &mut memory, &is_frequent);

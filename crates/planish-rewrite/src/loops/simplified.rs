@@ -32,11 +32,7 @@ fn simplify_to(goal: Goal, f: &mut Function, cx: &Context, analyses: &mut Analys
             continue;
         }
         let mut forms = Forms { goal, loops: &loops, added: Vec::new(), known: f.block_count() };
-        loops
-            .iter()
-            .rev()
-            .filter(|&id| loops.height(id) <= max_height)
-            .for_each(|id| forms.simplify(f, id));
+        loops.iter().rev().filter(|&id| loops.height(id) <= max_height).for_each(|id| forms.simplify(f, id));
         if f.cfg_version() == before {
             return (loops, tree);
         }

@@ -108,6 +108,16 @@ planish_rewrite::rules! {
             let (a, other) = split(x, y).or_else(|| split(y, x))?;
             Some(c.choose(a, other, 0))
         }
+        /// (z + s) ^ s = abs z, where s is z's sign in every bit
+        magnitude_by_sign "(xor (add x (ashr x 3)) (ashr x 3))" {
+            let split = |sum: Value, sign: Value| {
+                let (z, _) = c.as_binary_imm(sign, AShr).filter(|parts| op == Xor && parts.1 == u64::from(c.bits()) - 1)?;
+                (c.other_operand(sum, Add, sign)? == z).then_some(z)
+            };
+            let z = split(x, y).or_else(|| split(y, x))?;
+            let is_poison = c.f.bool(c.cx, false);
+            Some(c.call(Intrinsic::Abs, &[z, is_poison]))
+        }
         /// (z & v) | (w & ~v) = ((z ^ w) & v) ^ w, which needs no complement
         merge_under_mask "(or (and x (freeze z)) (and y (xor (freeze z) -1)))" {
             let complemented = |masked: Value| {
@@ -121,6 +131,14 @@ planish_rewrite::rules! {
             let masked = c.bin(And, differing, v);
             Some(c.bin(Xor, masked, w))
         }
+        /// Shifts and masks that put the bytes of one value in reverse order are a byte swap
+        byte_swap "@byte_swap" {
+            need(op == Or && matches!(c.ty, Type::I16 | Type::I32 | Type::I64) && ends_chain(c))?;
+            let bytes = byte_sources(c, c.inst, 0)?;
+            let (count, (source, _)) = (c.bits() as usize / 8, bytes[0]?);
+            need(c.ty(source) == c.ty && (0..count).all(|index| bytes[index] == Some((source, (count - 1 - index) as u8))))?;
+            Some(c.call(Intrinsic::BSwap, &[source]))
+        }
         /// (z << n) | (w >>u (width - n)) is a funnel shift, and with z = w and masked amounts a rotation
         funnel_shift "(or (shl x (and y 3)) (lshr x (and (sub 0 y) 3)))" {
             let ((z, left), (w, right)) = c.as_binary(x, Shl).zip(c.as_binary(y, LShr)).or_else(|| c.as_binary(y, Shl).zip(c.as_binary(x, LShr)))?;
@@ -132,14 +150,6 @@ planish_rewrite::rules! {
             let (intrinsic, amount) = opposite_amount(c, left, right).map(|n| (Intrinsic::FShl, n)).or_else(|| Some((Intrinsic::FShr, opposite_amount(c, right, left)?)))?;
             let amount = c.resize(amount, c.ty, false);
             Some(c.call(intrinsic, &[z, z, amount]))
-        }
-        /// Shifts and masks that put the bytes of one value in reverse order are a byte swap
-        byte_swap "@byte_swap" {
-            need(op == Or && matches!(c.ty, Type::I16 | Type::I32 | Type::I64) && ends_chain(c))?;
-            let bytes = byte_sources(c, c.inst, 0)?;
-            let (count, (source, _)) = (c.bits() as usize / 8, bytes[0]?);
-            need(c.ty(source) == c.ty && (0..count).all(|index| bytes[index] == Some((source, (count - 1 - index) as u8))))?;
-            Some(c.call(Intrinsic::BSwap, &[source]))
         }
         /// Neighbouring bytes that are loaded one by one and put together are one load
         merge_byte_loads "(or (zext:i16 (load:i8 p)) (shl (zext:i16 (load:i8 (gep p 1))) 8))" {

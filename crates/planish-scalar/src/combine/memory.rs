@@ -57,11 +57,14 @@ planish_rewrite::rules! {
         /// p + (i + c) = (p + i) + c, so that neighbouring elements share their base
         offset_of_sum "(gep p (add (zext:i64 x) 3))" {
             need(c.ty.is_ptr() && c.operands(c.inst).len() == 2 && c.ty(index) == Type::I64 && c.has_one_use(index))?;
-            let (i, step) = c.as_binary_imm(index, BinOp::Add).filter(|parts| i32::try_from(parts.1 as i64).is_ok())?;
-            let stays_inside = c.flags(index).has(Flags::NSW) && step as i64 >= 0 && c.non_negative(i);
+            let extended = c.as_cast(index, CastOp::SExt).filter(|&sum| c.flags(sum).has(Flags::NSW) && c.has_one_use(sum));
+            let (i, step) = c.as_binary(extended.unwrap_or(index), BinOp::Add)?;
+            let step = c.as_signed(step).filter(|&step| i32::try_from(step).is_ok())?;
+            let stays_inside = c.flags(extended.unwrap_or(index)).has(Flags::NSW) && step >= 0 && c.non_negative(i);
+            let i = c.resize(i, Type::I64, true);
             let flags = c.flags & Flags::INBOUNDS.when(stays_inside);
             let pointer = c.make(Op::Gep(element), c.ty, flags, &[base, i]);
-            Some(offset_by(c, pointer, flags, (step as i64).wrapping_mul(c.cx.size_of(element) as i64)))
+            Some(offset_by(c, pointer, flags, step.wrapping_mul(c.cx.size_of(element) as i64)))
         }
     }
 

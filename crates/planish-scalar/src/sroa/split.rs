@@ -49,17 +49,32 @@ pub(super) fn split(
         Home { part: *part, align, slot: b.inst(Op::Alloca(ty, align), b.f.ty(slot), &[one]) }
     };
     let homes: Vec<Home> = parts.iter().map(make).collect();
+    let is_copied_out = slices.list.iter().any(|slice| slice.kind == Kind::CopyFrom);
     for slice in &slices.list {
         let first = homes.partition_point(|home| home.part.end <= slice.start);
         let count = homes[first..].partition_point(|home| home.part.start < slice.end);
         let homes = if slice.start < slice.end { &homes[first..][..count] } else { &[] };
         let mut b = Builder::before(f, cx, slice.inst);
         match slice.kind {
-            Kind::Typed(ty) => rewrite_access(&mut b, slice, ty, homes),
+            Kind::Typed(ty) => {
+                let stored = matches!(b.f.op(slice.inst), Op::Store(_)).then(|| b.f.operand(slice.inst, 0));
+                move_pieces(&mut b, slice, ty, homes, stored)
+                    .into_iter()
+                    .for_each(|loaded| f.replace_uses(slice.inst, loaded));
+            }
             Kind::Lifetime => homes.iter().for_each(|home| home.mark_lifetime(&mut b, slice.inst)),
             Kind::Fill => homes.iter().for_each(|home| home.fill(&mut b, slice)),
             Kind::CopyInto | Kind::CopyFrom => {
-                homes.iter().for_each(|home| home.copy(&mut b, slice));
+                let mut rest = homes;
+                while let Some(home) = rest.first() {
+                    let word =
+                        word_at_start(rest, slice).filter(|word| is_copied_out || word.iter().any(Home::has_odd_width));
+                    match word {
+                        Some(word) => copy_word(&mut b, slice, word),
+                        None => home.copy(&mut b, slice),
+                    }
+                    rest = &rest[word.map_or(1, <[Home]>::len)..];
+                }
                 let other =
                     underlying_object(f, f.operand(slice.inst, if slice.kind == Kind::CopyInto { 2 } else { 1 }));
                 pending.extend(f.is_static_alloca(other).then_some(other));
@@ -78,8 +93,50 @@ struct Home {
     align: Align,
 }
 
-fn rewrite_access(b: &mut Builder, slice: &Slice, ty: Type, homes: &[Home]) {
-    let stored = matches!(b.f.op(slice.inst), Op::Store(_)).then(|| b.f.operand(slice.inst, 0));
+/// The first few homes, if they hold integers that together fill one machine word of a copy. That is moved whole, since
+/// a load that spans several recent stores stalls.
+fn word_at_start<'h>(homes: &'h [Home], slice: &Slice) -> Option<&'h [Home]> {
+    let start = homes[0].part.start;
+    let is_inside = |home: &&Home| {
+        home.part.ty.is_some_and(|ty| ty.is_int() && ty.scalar_bits() % 8 == 0)
+            && home.part.end <= (start + 8).min(slice.end)
+    };
+    let word = &homes[..homes.iter().take_while(is_inside).count()];
+    let size = word.last()?.part.end - start;
+    (word.len() > 1 && start >= slice.start && size.is_power_of_two() && (start - slice.start).is_multiple_of(size))
+        .then_some(word)
+}
+
+fn copy_word(b: &mut Builder, copy: &Slice, homes: &[Home]) {
+    let word = Slice { start: homes[0].part.start, end: homes[homes.len() - 1].part.end, ..*copy };
+    let (ty, (other, align)) = (Type::int((word.end - word.start) as u32 * 8), other_end(b, copy, word.start));
+    let access = if copy.kind == Kind::CopyInto {
+        let load = b.load(ty, other, align);
+        move_pieces(b, &word, ty, homes, Some(load));
+        load
+    } else {
+        let value = move_pieces(b, &word, ty, homes, None).expect("a word has parts");
+        b.store(value, other, align)
+    };
+    inherit_tags(b.f, copy.inst, access);
+}
+
+/// The address and alignment, in the other object of a copy, that matches byte `start` of the slot.
+fn other_end(b: &mut Builder, copy: &Slice, start: u64) -> (Value, Align) {
+    let (side, skipped) = (usize::from(copy.kind == Kind::CopyInto), start - copy.start);
+    let other = b.f.operand(copy.inst, side + 1);
+    let declared = b.f.call_attrs(b.cx, copy.inst, AttrSlot::Param(side))[0].align;
+    let align = declared.unwrap_or_else(|| known_alignment(b.f, b.cx, other));
+    (b.offset(other, skipped as i64), align.at_offset(skipped))
+}
+
+fn inherit_tags(f: &mut Function, copy: Value, access: Value) {
+    f.copy_attachments(copy, access);
+    f.set_attachment(access, Word::TBAA_STRUCT, None);
+}
+
+/// Writes `stored` to the homes that `slice` covers, or without one reads them as a `ty`.
+fn move_pieces(b: &mut Builder, slice: &Slice, ty: Type, homes: &[Home], stored: Option<Value>) -> Option<Value> {
     let mut loaded = None;
     for home in homes {
         let (start, end) = home.overlap(slice);
@@ -93,9 +150,7 @@ fn rewrite_access(b: &mut Builder, slice: &Slice, ty: Type, homes: &[Home]) {
             loaded = Some(loaded.map_or(value, |others| b.binary_with(BinOp::Or, Flags::DISJOINT, others, value)));
         }
     }
-    if let Some(loaded) = loaded {
-        b.f.replace_uses(slice.inst, loaded);
-    }
+    loaded
 }
 
 /// An integer of type `whole` that is zero but for the bytes of `piece` at `offset`.
@@ -107,6 +162,10 @@ fn widen_into_place(b: &mut Builder, piece: Value, offset: u64, whole: Type) -> 
 }
 
 impl Home {
+    fn has_odd_width(&self) -> bool {
+        !(self.part.end - self.part.start).is_power_of_two()
+    }
+
     fn overlap(&self, slice: &Slice) -> (u64, u64) {
         (slice.start.max(self.part.start), slice.end.min(self.part.end))
     }
@@ -182,11 +241,7 @@ impl Home {
 
     fn copy(&self, b: &mut Builder, slice: &Slice) {
         let ((start, end), inward) = (self.overlap(slice), slice.kind == Kind::CopyInto);
-        let (side, skipped) = (usize::from(inward), start - slice.start);
-        let other = b.f.operand(slice.inst, side + 1);
-        let declared = b.f.call_attrs(b.cx, slice.inst, AttrSlot::Param(side))[0].align;
-        let other_align = declared.unwrap_or_else(|| known_alignment(b.f, b.cx, other)).at_offset(skipped);
-        let other = b.offset(other, skipped as i64);
+        let (side, (other, other_align)) = (usize::from(inward), other_end(b, slice, start));
         let access = match self.piece_type(start, end) {
             Some(ty) if inward => {
                 let load = b.load(ty, other, other_align);
@@ -206,10 +261,7 @@ impl Home {
                 call
             }
         };
-        b.f.copy_attachments(slice.inst, access);
-        if b.f.attachment(access, Word::TBAA_STRUCT).is_some() {
-            b.f.set_attachment(access, Word::TBAA_STRUCT, None);
-        }
+        inherit_tags(b.f, slice.inst, access);
     }
 }
 

@@ -24,7 +24,7 @@ crate::rules! {
             s.poison_if(too_far || matches!(s.op(y), Op::Poison) || (op.is_division() && s.is_zero(y)))
         }
         /// x op undef = x, by choosing the identity
-        undefined_operand "(and x undef)" { (matches!(s.op(y), Op::Undef) && !matches!(op, URem | SRem)).then_some(x) }
+        undefined_operand "(and (and x 5) undef)" { (matches!(s.op(y), Op::Undef) && !matches!(op, URem | SRem)).then_some(x) }
         /// (x ^ c) ^ c = x; (x + c) - c = x; (x - c) + c = x
         undo_constant "(xor (xor x 3) 3)" {
             let inverse = match op { Xor => Xor, Add => Sub, Sub => Add, _ => return None };
