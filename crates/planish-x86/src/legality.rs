@@ -106,7 +106,7 @@ impl X86Legality {
         }
     }
 
-    fn selects_call(&self, f: &Function, call: Value, intrinsic: Intrinsic) -> bool {
+    fn selects_call(&self, f: &Function, cx: &Context, call: Value, intrinsic: Intrinsic) -> bool {
         use Intrinsic::*;
         let args = f.call_args(call);
         let ty = args.first().map_or(Type::VOID, |&first| f.ty(first));
@@ -114,6 +114,7 @@ impl X86Legality {
             MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline => {
                 f.as_unsigned(args[2]).is_some_and(|size| self.copies_inline(size))
             }
+            Unknown => crate::select::builtin(f, cx, self.features, call).is_some(),
             FShl | FShr if ty.is_vector() => {
                 let is_rotation = args[0] == args[1] && f.as_unsigned(args[2]).is_some();
                 is_rotation && ty.scalar_bits() >= 32 && has_avx512(self.features)
@@ -150,7 +151,7 @@ impl Legality for X86Legality {
     fn selects(&self, f: &Function, cx: &Context, inst: Value) -> bool {
         let ty = f.ty(inst);
         match f.op(inst) {
-            Op::Call(_) => f.intrinsic(inst).is_some_and(|intrinsic| self.selects_call(f, inst, intrinsic)),
+            Op::Call(_) => f.intrinsic(inst).is_some_and(|intrinsic| self.selects_call(f, cx, inst, intrinsic)),
             Op::AtomicRmw(..) if ty.is_vector() || cx.store_size(ty) > 8 => false,
             Op::AtomicRmw(RmwOp::Xchg | RmwOp::Add | RmwOp::Sub, _) => !ty.has_floats(),
             Op::AtomicRmw(op, _) => matches!(op, RmwOp::And | RmwOp::Or | RmwOp::Xor) && !f.is_used(inst),

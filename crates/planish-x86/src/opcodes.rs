@@ -194,6 +194,7 @@ table! {
     Tzcnt "tzcnt" Rm, [0xf3, 1, 0xbc], SIZED | WF;
     Lzcnt "lzcnt" Rm, [0xf3, 1, 0xbd], SIZED | WF;
     Popcnt "popcnt" Rm, [0xf3, 1, 0xb8], SIZED | WF;
+    Crc32 "crc32" Rm, [0xf2, 2, 0xf1], BYTES | NO_FOLD;
     Shld "shld" Mr, [0, 1, 0xa5], SIZED | WF | NO_FOLD;
     ShldImm "shld" Mr, [0, 1, 0xa4], SIZED | IB | WF | NO_FOLD;
     Shrd "shrd" Mr, [0, 1, 0xad], SIZED | WF | NO_FOLD;
@@ -213,6 +214,8 @@ table! {
     Blsr "blsr" Vm(1), [0, 2, 0xf3], VEX | W_SIZE | WF;
     Blsi "blsi" Vm(3), [0, 2, 0xf3], VEX | W_SIZE | WF;
     Bzhi "bzhi" Rmv, [0, 2, 0xf5], VEX | W_SIZE | WF;
+    Pdep "pdep" Rvm, [0xf2, 2, 0xf5], VEX | W_SIZE;
+    Pext "pext" Rvm, [0xf3, 2, 0xf5], VEX | W_SIZE;
     Shlx "shlx" Rmv, [0x66, 2, 0xf7], VEX | W_SIZE;
     Shrx "shrx" Rmv, [0xf2, 2, 0xf7], VEX | W_SIZE;
     Sarx "sarx" Rmv, [0xf3, 2, 0xf7], VEX | W_SIZE;
@@ -255,6 +258,9 @@ table! {
     Roundpd "roundpd" Rm, [0x66, 3, 0x09], SSE | IB | EVEX_W1;
     Roundss "roundss" Merge, [0x66, 3, 0x0a], SSE | IB;
     Roundsd "roundsd" Merge, [0x66, 3, 0x0b], SSE | IB;
+    Rcpps "rcpps" Rm, [0, 1, 0x53], SSE;
+    Rsqrtps "rsqrtps" Rm, [0, 1, 0x52], SSE;
+    Cvtps2dq "cvtps2dq" Rm, [0x66, 1, 0x5b], SSE;
     Cvtdq2ps "cvtdq2ps" Rm, [0, 1, 0x5b], SSE;
     Cvtdq2pd "cvtdq2pd" Rm, [0xf3, 1, 0xe6], SSE;
     Cvttps2dq "cvttps2dq" Rm, [0xf3, 1, 0x5b], SSE;
@@ -313,6 +319,9 @@ table! {
     Pmulhw "pmulhw" Rvm, [0x66, 1, 0xe5], SSE | COMM;
     Pmulhuw "pmulhuw" Rvm, [0x66, 1, 0xe4], SSE | COMM;
     Pmaddwd "pmaddwd" Rvm, [0x66, 1, 0xf5], SSE | COMM;
+    Pmaddubsw "pmaddubsw" Rvm, [0x66, 2, 0x04], SSE;
+    Pavgb "pavgb" Rvm, [0x66, 1, 0xe0], SSE | COMM;
+    Pavgw "pavgw" Rvm, [0x66, 1, 0xe3], SSE | COMM;
     Pmulld "pmulld" Rvm, [0x66, 2, 0x40], SSE | COMM;
     Pmullq "pmullq" Rvm, [0x66, 2, 0x40], EVEX | COMM | W1;
     Pmuludq "pmuludq" Rvm, [0x66, 1, 0xf4], SSE | COMM | EVEX_W1;
@@ -458,6 +467,10 @@ table! {
     /// An x87 instruction with its opcode in the immediate's second byte. The low byte is the extension of one that
     /// has an address, or else the second opcode byte.
     X87 "x87" Special, [0; 3], EFFECT | UPDATE | WF;
+    /// A fence has its ModRM byte in place of its opcode.
+    Lfence "lfence" Special, [0, 0, 0xe8], EFFECT;
+    Mfence "mfence" Special, [0, 0, 0xf0], EFFECT;
+    Sfence "sfence" Special, [0, 0, 0xf8], EFFECT;
     MovImm "mov" Special, [0; 3], 0;
     Bswap "bswap" Special, [0; 3], 0;
     ZeroVector "zero" Special, [0; 3], 0;

@@ -244,6 +244,7 @@ impl Encoder<'_> {
                     .emit(X::Lea, Fields::new(8, first, Rm::at(RSP.encoding(), self.machine.frame.outgoing as i32)));
             }
             (X::Probe, _) => self.probe_down_to(first),
+            (X::Lfence | X::Mfence | X::Sfence, _) => self.asm.put(&[0x0f, 0xae, op.row().code[2]]),
             (X::Barrier, _) => {}
             _ => self.asm.emit(op, Fields::new(inst.size, 0, Rm::Reg(0))),
         }

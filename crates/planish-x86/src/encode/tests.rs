@@ -27,7 +27,7 @@ fn sizes(row: &Row) -> Vec<(u8, bool)> {
         Insert256 | Extract256 | InsertQuarter => &[64],
         Permpd | Permps | Broadcastsd => &[32, 64],
         FSigns | Pmovmskb | Blendps | Blendpd | Pblendw | Pblendd | Blendvps | Blendvpd | Pblendvb | MaskedLoad
-        | MaskedStore | Gather | GatherShort | FCmp | Roundps | Roundpd => &[16, 32],
+        | MaskedStore | Gather | GatherShort | FCmp | Roundps | Roundpd | Rcpps | Rsqrtps => &[16, 32],
         _ if row.name.starts_with("pcmpeq") || row.name.starts_with("pcmpgt") => &[16, 32],
         _ if row.has(is::W_SIZE) => &[4, 8],
         _ if row.has(is::BYTES) => &[1, 2, 4, 8],
@@ -96,7 +96,7 @@ fn check(row: &Row, size: u8, lane: u8, avx: bool, rm: Rm) {
     if let Rm::Memory { offset, .. } = rm {
         assert_eq!((decoded.memory_base(), decoded.memory_displacement64()), (Register::R13, offset as u64), "{what}");
     }
-    if row.has(is::SIZED) && row.form != Form::Bare && decoded.op0_kind() == OpKind::Register {
+    if row.has(is::SIZED) && row.op != X::Crc32 && row.form != Form::Bare && decoded.op0_kind() == OpKind::Register {
         assert_eq!(decoded.op0_register().size(), usize::from(size), "{what}");
     }
 }

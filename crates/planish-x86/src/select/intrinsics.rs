@@ -53,6 +53,7 @@ impl Selector<'_> {
                 self.set_stack_pointer(saved);
             }
             VaStart => self.start_variadic_list(args[0]),
+            Unknown => return self.builtin(call, super::builtin(f, self.cx, self.target.features, call)?),
             MaskedStore => self.masked_store(args),
             _ if ty.has_floats() && !matches!(intrinsic, MaskedLoad | MaskedGather) => {
                 return Some(self.float_intrinsic(intrinsic, args));

@@ -7,6 +7,7 @@ mod address;
 mod arguments;
 mod atomics;
 mod blocks;
+mod builtins;
 mod calls;
 mod conditions;
 mod constants;
@@ -23,6 +24,8 @@ mod multiply;
 mod shuffles;
 mod vectors;
 mod x87;
+
+pub use builtins::builtin;
 
 use crate::legality::X86Legality;
 use crate::machine::X86Machine;

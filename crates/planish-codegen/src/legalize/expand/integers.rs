@@ -77,6 +77,13 @@ impl Expander<'_> {
         self.binary(BinOp::Sub, flipped, sign)
     }
 
+    /// The smallest or the largest signed number, whichever has the sign of `value`.
+    pub(super) fn signed_limit(&mut self, value: Value) -> Value {
+        let (ty, last) = (self.f.ty(value), self.bits_of(value) - 1);
+        let (sign, largest) = (self.shift(BinOp::AShr, value, last), self.bit_range(ty, 0, last));
+        self.binary(BinOp::Xor, sign, largest)
+    }
+
     pub(super) fn saturating(&mut self, intrinsic: Intrinsic, left: Value, right: Value) -> Value {
         let ty = self.f.ty(left);
         let checked = match intrinsic {
@@ -97,12 +104,8 @@ impl Expander<'_> {
         let limit = match checked {
             Intrinsic::UAddOverflow => self.int(ty, -1),
             Intrinsic::USubOverflow => self.zero(ty),
-            _ => {
-                // An overflow goes the way of the first operand's sign.
-                let sign = self.shift(BinOp::AShr, left, ty.scalar_bits() - 1);
-                let largest = self.bit_range(ty, 0, ty.scalar_bits() - 1);
-                self.binary(BinOp::Xor, sign, largest)
-            }
+            // An overflow goes the way of the first operand's sign.
+            _ => self.signed_limit(left),
         };
         let pair = self.cx.struct_type(&[ty, ty.with_scalar(Type::I1)]);
         let outcome = self.intrinsic(checked, pair, &[left, right]);

@@ -82,7 +82,9 @@ impl Expander<'_> {
             },
             _ => {
                 let callee = self.f.callee(inst).expect("an intrinsic is called by name");
-                return Err(Error::unsupported(format!("the intrinsic @{}", self.cx.global(callee).display_name())));
+                let name = self.cx.global(callee).display_name();
+                let expanded = name.strip_prefix("llvm.").and_then(|name| self.named_intrinsic(inst, name, &args));
+                expanded.ok_or_else(|| Error::unsupported(format!("the intrinsic @{name}")))?
             }
         }))
     }

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod bits;
+mod by_name;
 mod conversions;
 mod division;
 mod floats;
@@ -156,7 +157,10 @@ impl Expander<'_> {
             Op::Load(access) | Op::Store(access) if access.ordering != planish_ir::Ordering::NotAtomic => {
                 self.atomic_access(inst, access)
             }
-            Op::Store(_) if source.is_aggregate() => self.move_aggregate(inst),
+            Op::Store(access) if source.is_aggregate() => {
+                self.move_aggregate(inst).or_else(|| self.access_by_member(inst, access))
+            }
+            Op::Load(access) if ty.is_aggregate() => self.access_by_member(inst, access),
             _ if ty.is_vector() || source.is_vector() => self.vector_operation(inst),
             Op::Binary(op) if op.is_float() => self.float_arithmetic(inst, op),
             Op::Binary(op) => self.integer_arithmetic(inst, op),

@@ -1,9 +1,10 @@
 //! Vector operations that the target lacks, in terms of others or lane by lane.
 
 use super::Expander;
-use crate::legalize::parts::register_lane;
+use crate::legalize::parts::{check_size, register_lane};
 use planish_ir::{
-    Align, BinOp, CastOp, Error, Flags, IntPred, Intrinsic, MAX_INT_BITS, Op, Place, Result, Type, Value,
+    Access, Align, BinOp, CastOp, Context, Error, Flags, IntPred, Intrinsic, MAX_INT_BITS, Op, Place, Result, Type,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -12,7 +13,36 @@ fn is_packed(ty: Type) -> bool {
     ty.is_vector() && !ty.has_ptrs() && !(ty.scalar_bits() >= 8 && ty.scalar_bits().is_power_of_two())
 }
 
+fn holds_packed(cx: &Context, ty: Type) -> bool {
+    match (cx.as_array(ty), cx.as_struct(ty)) {
+        (Some((element, _)), _) => holds_packed(cx, element),
+        (_, Some(data)) => data.fields.iter().any(|&field| holds_packed(cx, field)),
+        _ => is_packed(ty),
+    }
+}
+
 impl Expander<'_> {
+    /// Loads or stores an aggregate member by member, if it holds a vector that must be packed or unpacked.
+    pub(super) fn access_by_member(&mut self, inst: Value, access: Access) -> Option<Value> {
+        let (base, stored) = (self.f.address(inst)?, (self.f.ty(inst) == Type::VOID).then(|| self.f.operand(inst, 0)));
+        let ty = Some(self.f.ty(stored.unwrap_or(inst)))
+            .filter(|&ty| check_size(self.cx, ty).is_ok() && holds_packed(self.cx, ty))?;
+        let mut loaded = self.f.poison(ty);
+        for index in 0..self.cx.member_count(ty) as u32 {
+            let (member, offset) = self.cx.member(ty, index.into());
+            let (address, access) =
+                (self.offset(base, offset as i64), Access { align: access.align.at_offset(offset), ..access });
+            if let Some(stored) = stored {
+                let value = self.extract_value(stored, &[index]);
+                self.inst(Op::Store(access), Type::VOID, &[value, address]);
+            } else {
+                let value = self.inst(Op::Load(access), member, &[address]);
+                loaded = self.insert_value(loaded, value, &[index]);
+            }
+        }
+        Some(loaded)
+    }
+
     pub(super) fn vector_operation(&mut self, inst: Value) -> Option<Value> {
         let (op, ty, operands) = (self.f.op(inst), self.f.ty(inst), self.operands_of(inst));
         let source = operands.first().map_or(ty, |&first| self.f.ty(first));
@@ -59,7 +89,7 @@ impl Expander<'_> {
         Some(expanded.unwrap_or_else(|| self.lane_by_lane(inst)))
     }
 
-    fn lane(&mut self, value: Value, lane: u32) -> Value {
+    pub(super) fn lane(&mut self, value: Value, lane: u32) -> Value {
         match self.f.as_constant(value).and_then(|constant| self.cx.const_member(constant, lane.into())) {
             _ if !self.f.ty(value).is_vector() => value,
             Some(constant) => self.constant(constant),
@@ -67,7 +97,7 @@ impl Expander<'_> {
         }
     }
 
-    fn build_vector(&mut self, ty: Type, mut make: impl FnMut(&mut Self, u32) -> Value) -> Value {
+    pub(super) fn build_vector(&mut self, ty: Type, mut make: impl FnMut(&mut Self, u32) -> Value) -> Value {
         let empty = self.f.poison(ty);
         (0..ty.lanes()).fold(empty, |vector, lane| {
             let value = make(self, lane);

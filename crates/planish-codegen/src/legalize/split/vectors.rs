@@ -277,7 +277,9 @@ impl Splitter<'_> {
     }
 
     pub(super) fn works_on_lanes(&self, call: Value) -> bool {
-        self.b.f.intrinsic(call).is_some() && self.b.f.call_args(call).iter().any(|&arg| self.ty(arg).is_vector())
+        // A target's own intrinsics take whole registers.
+        self.b.f.intrinsic(call).is_some_and(|intrinsic| intrinsic != Intrinsic::Unknown)
+            && self.b.f.call_args(call).iter().any(|&arg| self.ty(arg).is_vector())
     }
 
     /// Calls the intrinsic once for each register. The callee and the call's own type stay as they were.

@@ -1,0 +1,168 @@
+//! The `llvm.x86.*` intrinsics that are one instruction each.
+
+use super::emit::{Shape, def, read};
+use super::{Selector, bytes};
+use crate::opcodes::{self as is, Form, X};
+use planish_codegen::mir::Reg;
+use planish_ir::{Context, Function, Type, Value};
+use planish_target::Feature::{self, *};
+use planish_target::Features;
+
+/// Each row has the name after `llvm.x86.`, the instruction, and the feature that it needs beyond SSE2.
+const BUILTINS: &[(&str, X, Option<Feature>)] = &[
+    ("sse2.pause", X::Pause, None),
+    ("sse.sfence", X::Sfence, None),
+    ("sse2.lfence", X::Lfence, None),
+    ("sse2.mfence", X::Mfence, None),
+    ("sse.min.ps", X::FMin, None),
+    ("sse.max.ps", X::FMax, None),
+    ("sse2.min.pd", X::FMin, None),
+    ("sse2.max.pd", X::FMax, None),
+    ("sse.rcp.ps", X::Rcpps, None),
+    ("sse.rsqrt.ps", X::Rsqrtps, None),
+    ("sse.movmsk.ps", X::FSigns, None),
+    ("sse2.movmsk.pd", X::FSigns, None),
+    ("sse2.pmovmskb.128", X::Pmovmskb, None),
+    ("sse2.cvtps2dq", X::Cvtps2dq, None),
+    ("sse2.cvttps2dq", X::Cvttps2dq, None),
+    ("sse2.pmadd.wd", X::Pmaddwd, None),
+    ("sse2.pmulh.w", X::Pmulhw, None),
+    ("sse2.pmulhu.w", X::Pmulhuw, None),
+    ("sse2.psad.bw", X::Psadbw, None),
+    ("sse2.pavg.b", X::Pavgb, None),
+    ("sse2.pavg.w", X::Pavgw, None),
+    ("sse2.packsswb.128", X::Packsswb, None),
+    ("sse2.packssdw.128", X::Packssdw, None),
+    ("sse2.packuswb.128", X::Packuswb, None),
+    ("sse2.psll.w", X::Psllw, None),
+    ("sse2.psll.d", X::Pslld, None),
+    ("sse2.psll.q", X::Psllq, None),
+    ("sse2.psrl.w", X::Psrlw, None),
+    ("sse2.psrl.d", X::Psrld, None),
+    ("sse2.psrl.q", X::Psrlq, None),
+    ("sse2.psra.w", X::Psraw, None),
+    ("sse2.psra.d", X::Psrad, None),
+    ("sse2.pslli.w", X::Psllw, None),
+    ("sse2.pslli.d", X::Pslld, None),
+    ("sse2.pslli.q", X::Psllq, None),
+    ("sse2.psrli.w", X::Psrlw, None),
+    ("sse2.psrli.d", X::Psrld, None),
+    ("sse2.psrli.q", X::Psrlq, None),
+    ("sse2.psrai.w", X::Psraw, None),
+    ("sse2.psrai.d", X::Psrad, None),
+    ("ssse3.pshuf.b.128", X::Pshufb, Some(Ssse3)),
+    ("ssse3.pmadd.ub.sw.128", X::Pmaddubsw, Some(Ssse3)),
+    ("sse41.packusdw", X::Packusdw, Some(Sse41)),
+    ("sse41.round.ps", X::Roundps, Some(Sse41)),
+    ("sse41.round.pd", X::Roundpd, Some(Sse41)),
+    ("sse42.crc32.32.8", X::Crc32, Some(Sse42)),
+    ("sse42.crc32.32.16", X::Crc32, Some(Sse42)),
+    ("sse42.crc32.32.32", X::Crc32, Some(Sse42)),
+    ("sse42.crc32.64.64", X::Crc32, Some(Sse42)),
+    ("bmi.bzhi.32", X::Bzhi, Some(Bmi2)),
+    ("bmi.bzhi.64", X::Bzhi, Some(Bmi2)),
+    ("bmi.pdep.32", X::Pdep, Some(Bmi2)),
+    ("bmi.pdep.64", X::Pdep, Some(Bmi2)),
+    ("bmi.pext.32", X::Pext, Some(Bmi2)),
+    ("bmi.pext.64", X::Pext, Some(Bmi2)),
+    ("avx.min.ps.256", X::FMin, Some(Avx2)),
+    ("avx.max.ps.256", X::FMax, Some(Avx2)),
+    ("avx.min.pd.256", X::FMin, Some(Avx2)),
+    ("avx.max.pd.256", X::FMax, Some(Avx2)),
+    ("avx.rcp.ps.256", X::Rcpps, Some(Avx2)),
+    ("avx.rsqrt.ps.256", X::Rsqrtps, Some(Avx2)),
+    ("avx.round.ps.256", X::Roundps, Some(Avx2)),
+    ("avx.round.pd.256", X::Roundpd, Some(Avx2)),
+    ("avx.movmsk.ps.256", X::FSigns, Some(Avx2)),
+    ("avx.movmsk.pd.256", X::FSigns, Some(Avx2)),
+    ("avx.cvt.ps2dq.256", X::Cvtps2dq, Some(Avx2)),
+    ("avx.cvtt.ps2dq.256", X::Cvttps2dq, Some(Avx2)),
+    ("avx2.pmovmskb", X::Pmovmskb, Some(Avx2)),
+    ("avx2.pmadd.wd", X::Pmaddwd, Some(Avx2)),
+    ("avx2.pmadd.ub.sw", X::Pmaddubsw, Some(Avx2)),
+    ("avx2.pmulh.w", X::Pmulhw, Some(Avx2)),
+    ("avx2.pmulhu.w", X::Pmulhuw, Some(Avx2)),
+    ("avx2.psad.bw", X::Psadbw, Some(Avx2)),
+    ("avx2.pavg.b", X::Pavgb, Some(Avx2)),
+    ("avx2.pavg.w", X::Pavgw, Some(Avx2)),
+    ("avx2.pshuf.b", X::Pshufb, Some(Avx2)),
+    ("avx2.packsswb", X::Packsswb, Some(Avx2)),
+    ("avx2.packssdw", X::Packssdw, Some(Avx2)),
+    ("avx2.packuswb", X::Packuswb, Some(Avx2)),
+    ("avx2.packusdw", X::Packusdw, Some(Avx2)),
+    ("avx2.pslli.w", X::Psllw, Some(Avx2)),
+    ("avx2.pslli.d", X::Pslld, Some(Avx2)),
+    ("avx2.pslli.q", X::Psllq, Some(Avx2)),
+    ("avx2.psrli.w", X::Psrlw, Some(Avx2)),
+    ("avx2.psrli.d", X::Psrld, Some(Avx2)),
+    ("avx2.psrli.q", X::Psrlq, Some(Avx2)),
+    ("avx2.psrai.w", X::Psraw, Some(Avx2)),
+    ("avx2.psrai.d", X::Psrad, Some(Avx2)),
+];
+
+/// The instruction for a call, if there is one and the call's types fit it.
+pub fn builtin(f: &Function, cx: &Context, features: Features, call: Value) -> Option<X> {
+    let name = cx.global(f.callee(call)?).name.strip_prefix(b"llvm.x86.")?;
+    let &(_, op, needs) = BUILTINS.iter().find(|row| row.0.as_bytes() == name)?;
+    let (row, args, ty) = (op.row(), f.call_args(call), f.ty(call));
+    let is_register =
+        |ty: Type| ty.is_vector() && (cx.bits_of(ty) == 128 || (cx.bits_of(ty) == 256 && features.has(Avx2)));
+    let is_word = |ty: Type| matches!(ty, Type::I32 | Type::I64);
+    let fits = match (row.form, args) {
+        (Form::Bare | Form::Special, []) => ty == Type::VOID,
+        (_, &[left, right]) if op == X::Crc32 => {
+            is_word(ty) && f.ty(left) == ty && (is_word(f.ty(right)) || matches!(f.ty(right), Type::I8 | Type::I16))
+        }
+        (_, &[left, right]) if row.has(is::W_SIZE) => is_word(ty) && f.ty(left) == ty && f.ty(right) == ty,
+        (Form::Rm, &[value]) if matches!(op, X::FSigns | X::Pmovmskb) => is_register(f.ty(value)) && ty == Type::I32,
+        (Form::Rm, &[value]) => !row.has(is::IB) && is_register(f.ty(value)) && is_register(ty),
+        (Form::Rm, &[value, mode]) => {
+            row.has(is::IB) && is_register(ty) && f.ty(value) == ty && f.as_unsigned(mode).is_some()
+        }
+        (Form::Rvm, &[left, right]) => {
+            is_register(ty) && is_register(f.ty(left)) && (is_register(f.ty(right)) || f.ty(right) == Type::I32)
+        }
+        _ => false,
+    };
+    (fits && needs.is_none_or(|feature| features.has(feature))).then_some(op)
+}
+
+impl Selector<'_> {
+    pub(super) fn builtin(&mut self, call: Value, op: X) -> Option<Reg> {
+        let (f, args, ty) = (self.f, self.f.call_args(call), self.f.ty(call));
+        let Some(&first) = args.first() else {
+            self.emit(op, 0, &[]);
+            return None;
+        };
+        let (shape, left) = (Shape::of(f.ty(first)), self.reg(first));
+        Some(match args[1..] {
+            [] if ty.is_int() => {
+                let bits = self.unary(op, shape.size, left);
+                self.last().variant = shape.lane;
+                bits
+            }
+            [] => self.vector_unary(op, shape.size, left),
+            [mode, ..] if op.row().has(is::IB) => {
+                self.vector_unary_imm(op, shape.size, left, f.as_unsigned(mode)? as u8)
+            }
+            [right, ..] if op == X::Crc32 => {
+                let data = self.reg(right);
+                self.alu(op, bytes(f.ty(right)), left, data)
+            }
+            [right, ..] if ty.is_int() => {
+                let (right, result) = (self.reg(right), self.int_reg());
+                self.emit_with(op, shape.size, &[def(result), read(left)], right);
+                result
+            }
+            [count, ..] if f.ty(count).is_int() => {
+                let count = self.extend(count, 8, false);
+                let count = self.vector_unary(X::MovToVector, 8, count);
+                self.vector(op, shape.size, left, count)
+            }
+            [right, ..] => {
+                let right = self.reg(right);
+                self.float(op, shape, left, right)
+            }
+        })
+    }
+}
