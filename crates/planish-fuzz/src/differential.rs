@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-const REDUCING_TIME: Duration = Duration::from_secs(60);
+const REDUCING_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct Tally {

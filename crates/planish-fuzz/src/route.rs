@@ -137,9 +137,10 @@ impl Routes {
             format!("{optimize} | planish compile -O2 {cpu} -passes=verify"),
             format!("planish opt -O2 {cpu} | {emit}"),
         ];
-        if is_julia {
-            own.extend([0, 2, 5].map(|index| format!("planish opt {cpu} {} | interpret", options[index])));
-        } else if family == Family::Signatures {
+        // Only the interpreter sees poison, and missing roots and barriers.
+        let watched = [2 + rng.usize(..2), options.len() - 1].into_iter().chain(is_julia.then_some(0));
+        own.extend(watched.map(|index| format!("planish opt {cpu} {} | interpret", options[index])));
+        if family == Family::Signatures {
             crosswise.extend(
                 ["callers", "callees"].map(|half| format!("{half} | planish compile -O{} {cpu}", 2 * rng.u32(..2))),
             );

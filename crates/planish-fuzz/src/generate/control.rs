@@ -26,6 +26,7 @@ impl Body<'_> {
                 4 if depth < MAX_DEPTH && self.one_in(3) => self.tangle(depth + 1),
                 5 | 6 if !self.helpers.is_empty() => self.call_helper(),
                 7 if self.may_throw => self.maybe_throw(),
+                27 | 28 => self.guarded(),
                 8..=10 => {
                     let index = self.rng.usize(1..self.state.len());
                     self.state[index] = self.pick(self.state[index].ty);
@@ -96,6 +97,57 @@ impl Body<'_> {
         let first = self.arm(&then, &start.1, &join, depth);
         let second = if has_else { self.arm(&otherwise, &start.1, &join, depth) } else { start };
         self.join(&join, &[first, second]);
+    }
+
+    /// Work that is undefined, or branches on poison, unless the test before it holds. Its inputs are old values, so
+    /// that it is often invariant in a loop.
+    fn guarded(&mut self) {
+        let old = |body: &mut Self| {
+            let words: Vec<Var> = body.pool.iter().filter(|var| var.ty == Type::I64).take(4).cloned().collect();
+            if body.one_in(4) { body.pick(Type::I64) } else { body.choose(&words) }
+        };
+        let (a, b, [safe, taken, join]) =
+            (old(self), old(self), ["safe", "taken", "join"].map(|name| self.fresh(name)));
+        let (kind, limit) = (self.rng.u32(..if self.objects.is_empty() { 3 } else { 4 }), self.choose(&[3, 8]));
+        let small = self.binary_imm("and", &b, if kind == 0 { 1 } else { 0x7f00_0003 });
+        let risky = self.binary("shl", &a, &small);
+        let mut holds = self.compare(
+            if kind == 0 { "ne" } else { "ult" },
+            &small,
+            &self.int(Type::I64, if kind == 0 { 0 } else { limit }),
+        );
+        if self.rng.bool() {
+            let varying = self.condition();
+            holds = self.binary("and", &holds, &varying);
+        }
+        if kind == 1 {
+            let is_negative = self.compare("slt", &risky, &self.int(Type::I64, 0));
+            holds = self.select(&holds, &is_negative, &self.int(Type::I1, 0));
+        }
+        effect!(self, "br {holds}, label %{safe}, label %{join}");
+        let mut edges = vec![self.edge()];
+        self.start_block(&safe);
+        self.scoped(|body| {
+            let result = match kind {
+                0 => body.binary("udiv", &a, &small),
+                3 => {
+                    let object = body.object();
+                    let address = value!(body, Type::PTR, "getelementptr inbounds i64, ptr {object}, {small}");
+                    value!(body, Type::I64, "load i64, {address}, align 8")
+                }
+                _ => {
+                    let is_large = body.compare("ugt", &risky, &b);
+                    effect!(body, "br {is_large}, label %{taken}, label %{join}");
+                    edges.push(body.edge());
+                    body.start_block(&taken);
+                    risky
+                }
+            };
+            body.observe(&result);
+        });
+        effect!(self, "br label %{join}");
+        edges.push(self.edge());
+        self.join(&join, &edges);
     }
 
     fn switch(&mut self, depth: u32) {

@@ -92,6 +92,19 @@ impl Body<'_> {
         value!(self, Type::TRACKED, "load atomic {REF}, {field} unordered, align 8, {tag}, !nonnull !0")
     }
 
+    /// An object whose links are null while its children are allocated.
+    fn built_late(&mut self, other: &Var) -> Var {
+        let null = Var { name: "null".into(), ty: Type::TRACKED };
+        let object = self.allocate(LINKS, Some([null.clone(), null]));
+        for index in 0..2 {
+            let (child, field) =
+                (self.allocate(LINKS, Some([other.clone(), other.clone()])), self.field(&object, index));
+            effect!(self, "store {child}, {field}, align 8, {LINKS}");
+            effect!(self, "call void ({REF}, ...) @julia.write_barrier({object}, {child})");
+        }
+        object
+    }
+
     pub fn observe_object(&mut self, pointer: &Var) {
         let field = if pointer.ty == Type::TRACKED { self.field(pointer, 2) } else { pointer.clone() };
         let number = value!(self, Type::I64, "load i64, {field}, align 8, {NUMBER}");
@@ -101,7 +114,8 @@ impl Body<'_> {
 
     pub fn use_objects(&mut self, depth: u32) {
         let [object, other] = [(); 2].map(|()| self.pick(Type::TRACKED));
-        let made = match self.rng.u32(..22) {
+        let made = match self.rng.u32(..23) {
+            22 => self.built_late(&object),
             0..=2 => self.allocate(LINKS, Some([object, other])),
             3 | 4 => self.child_of(&object, LINKS),
             5 | 6 => {
