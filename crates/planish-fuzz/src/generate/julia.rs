@@ -36,6 +36,19 @@ define internal ptr addrspace(10) @last_argument(ptr addrspace(10) %function, pt
   ret ptr addrspace(10) %argument
 }
 
+define internal ptr addrspace(10) @new_object(i64 %number) noinline {
+  %stack = call ptr @julia.get_pgcstack()
+  %task = getelementptr inbounds i8, ptr %stack, i32 -152
+  %object = call ptr addrspace(10) @julia.gc_alloc_obj(ptr %task, i64 24, ptr addrspace(10) addrspacecast (ptr inttoptr (i64 48 to ptr) to ptr addrspace(10)))
+  %first = addrspacecast ptr addrspace(10) %object to ptr addrspace(11)
+  store ptr addrspace(10) %object, ptr addrspace(11) %first
+  %second = getelementptr inbounds i8, ptr addrspace(11) %first, i64 8
+  store ptr addrspace(10) %object, ptr addrspace(11) %second
+  %third = getelementptr inbounds i8, ptr addrspace(11) %first, i64 16
+  store i64 %number, ptr addrspace(11) %third
+  ret ptr addrspace(10) %object
+}
+
 !0 = !{}
 !1 = !{!"jtbaa"}
 !2 = !{!"jtbaa", !1, i64 0}
@@ -86,6 +99,15 @@ impl Body<'_> {
         object
     }
 
+    /// A young object that nothing else holds, so that only the code under test can keep it alive.
+    fn lonely(&mut self, other: &Var) -> Var {
+        if self.rng.bool() {
+            return self.allocate(LINKS, Some([other.clone(), other.clone()]));
+        }
+        let number = self.operand(Type::I64);
+        value!(self, Type::TRACKED, "call {REF} @new_object({number})")
+    }
+
     fn child_of(&mut self, object: &Var, tag: &str) -> Var {
         let index = self.rng.usize(..2);
         let field = self.field(object, index);
@@ -97,10 +119,14 @@ impl Body<'_> {
         let null = Var { name: "null".into(), ty: Type::TRACKED };
         let object = self.allocate(LINKS, Some([null.clone(), null]));
         for index in 0..2 {
-            let (child, field) =
-                (self.allocate(LINKS, Some([other.clone(), other.clone()])), self.field(&object, index));
+            let (child, field) = (self.lonely(other), self.field(&object, index));
             effect!(self, "store {child}, {field}, align 8, {LINKS}");
             effect!(self, "call void ({REF}, ...) @julia.write_barrier({object}, {child})");
+        }
+        if self.rng.bool() {
+            effect!(self, "call void @ijl_gc_collect()");
+            let child = self.child_of(&object, LINKS);
+            self.observe_object(&child);
         }
         object
     }
@@ -113,13 +139,16 @@ impl Body<'_> {
     }
 
     pub fn use_objects(&mut self, depth: u32) {
-        let [object, other] = [(); 2].map(|()| self.pick(Type::TRACKED));
+        let [mut object, other] = [(); 2].map(|()| self.pick(Type::TRACKED));
+        if self.one_in(4) {
+            object = self.lonely(&other);
+        }
         let made = match self.rng.u32(..23) {
             22 => self.built_late(&object),
             0..=2 => self.allocate(LINKS, Some([object, other])),
             3 | 4 => self.child_of(&object, LINKS),
             5 | 6 => {
-                let child = if self.rng.bool() { self.allocate(LINKS, Some([other.clone(), other])) } else { other };
+                let child = if self.rng.bool() { self.lonely(&other) } else { other };
                 let index = self.rng.usize(..2);
                 let field = self.field(&object, index);
                 effect!(self, "store atomic {child}, {field} release, align 8, {LINKS}");
@@ -248,6 +277,8 @@ impl Body<'_> {
     pub fn try_catch(&mut self, inside: impl FnOnce(&mut Self)) {
         let ([attempt, catch, join], start) =
             (["try", "catch", "join"].map(|name| self.fresh(name)), self.state.clone());
+        let known = self.pick(Type::TRACKED);
+        let survivor = if self.rng.bool() { self.lonely(&known) } else { known };
         let entered = value!(self, Type::PTR, "call {{ i32, ptr }} @julia.except_enter(ptr %task) returns_twice").name;
         let again = value!(self, Type::I32, "extractvalue {{ i32, ptr }} {entered}, 0");
         let handler = value!(self, Type::PTR, "extractvalue {{ i32, ptr }} {entered}, 1");
@@ -265,7 +296,6 @@ impl Body<'_> {
         self.start_block(&catch);
         self.state = start;
         effect!(self, "call void @ijl_pop_handler(ptr %task, i32 1)");
-        let survivor = self.pick(Type::TRACKED);
         self.scoped(|body| body.observe_object(&survivor));
         effect!(self, "br label %{join}");
         self.join(&join, &[finished, self.edge()]);
