@@ -62,3 +62,21 @@ define void @volatile_stays() {
 }
 
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+
+; CHECK-LABEL: @stored_only_on_error(
+; CHECK-NOT: store
+; CHECK: fail:
+; CHECK-NEXT: store i64 %i
+define i64 @stored_only_on_error(i64 %i, i1 %inside) {
+  %index = alloca [1 x i64]
+  store i64 %i, ptr %index
+  br i1 %inside, label %exit, label %fail
+fail:
+  call void @report(ptr nocapture readonly %index)
+  unreachable
+exit:
+  %again = load i64, ptr %index
+  ret i64 %again
+}
+
+declare void @report(ptr)

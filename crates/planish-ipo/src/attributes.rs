@@ -64,7 +64,7 @@ fn effects_of(f: &Function, cx: &Context, inst: Value) -> MemoryEffects {
 fn argument_access(f: &Function, cx: &Context, arg: Value) -> Option<ModRef> {
     const MAX_POINTERS: usize = 64;
     let (mut pointers, mut next, mut access) = (SmallVec::<[Value; 16]>::from_slice(&[arg]), 0, ModRef::NONE);
-    while let Some(&pointer) = pointers.get(next).filter(|_| next < MAX_POINTERS) {
+    while let Some(&pointer) = pointers.get(next) {
         next += 1;
         for at in f.uses(pointer) {
             // Handing it to the same parameter of this very function adds nothing.
@@ -73,6 +73,7 @@ fn argument_access(f: &Function, cx: &Context, arg: Value) -> Option<ModRef> {
             }
             match classify_use(f, cx, at) {
                 PointerUse::Captures => return None,
+                PointerUse::Derives if pointers.len() > MAX_POINTERS => return None,
                 PointerUse::Derives => pointers.extend((!pointers.contains(&at.user)).then_some(at.user)),
                 PointerUse::Harmless => {
                     let is_call = at.index > 0 && f.op(at.user).call_info().is_some();
@@ -83,7 +84,7 @@ fn argument_access(f: &Function, cx: &Context, arg: Value) -> Option<ModRef> {
             }
         }
     }
-    (next == pointers.len()).then_some(access)
+    Some(access)
 }
 
 pub fn function_attrs(Member { body: f, attrs }: Member, scc: &Scc) -> Result<()> {

@@ -193,6 +193,12 @@ impl Walk<'_> {
             self.assume_edge(block, succ);
             let mut phis = self.f.walk(succ);
             while let Some(phi) = phis.next(self.f).filter(|&phi| self.f.is_phi(phi)) {
+                if let Some((condition, if_true, if_false)) =
+                    self.f.incoming_from(phi, block).and_then(|input| self.f.as_select(input))
+                    && let Some(truth) = self.range(condition).and_then(Range::single)
+                {
+                    self.f.set_incoming_from(phi, block, if truth != 0 { if_true } else { if_false });
+                }
                 if let Some(range) = self.f.incoming_from(phi, block).and_then(|input| self.range(input)) {
                     let (count, union) = &mut self.arrived[phi.index()];
                     *count += 1;

@@ -37,7 +37,21 @@ struct Recursion {
 /// The last call of a block, if only a return follows it: there, or after a jump to a block that only returns.
 fn final_call(f: &Function, block: Block) -> Option<Recursion> {
     let end = f.terminator(block);
-    let exit = if f.op(end) == Op::Br { f.first_non_phi(f.succs(block)[0]) } else { end };
+    let exit = if f.op(end) == Op::Br { f.terminator(f.succs(block)[0]) } else { end };
+    if exit != end && f.prev(exit).is_some_and(|inst| !f.is_phi(inst)) {
+        return None;
+    }
+    let mut earlier = std::iter::successors(f.prev(end), |&inst| f.prev(inst))
+        .take(8)
+        .filter(|&inst| f.intrinsic(inst) != Some(Intrinsic::LifetimeEnd));
+    let last = earlier.next().filter(|_| f.op(exit) == Op::Ret)?;
+    let accumulates = matches!(f.op(last), Op::Binary(BinOp::Add | BinOp::Mul | BinOp::And | BinOp::Or | BinOp::Xor))
+        && f.has_one_use(last);
+    let (call, step) = if accumulates { (earlier.next()?, Some(last)) } else { (last, None) };
+    const MAX_WAYS_OUT: usize = 256;
+    if !matches!(f.op(call), Op::Call(_)) || f.preds(f.block(exit)).len() > MAX_WAYS_OUT {
+        return None;
+    }
     let returned = f.operands(exit).first().copied().filter(|_| f.op(exit) == Op::Ret);
     let returned = returned.map(|value| {
         if exit != end && f.block_of(value) == Some(f.block(exit)) {
@@ -46,16 +60,8 @@ fn final_call(f: &Function, block: Block) -> Option<Recursion> {
             value
         }
     });
-    let mut earlier = std::iter::successors(f.prev(end), |&inst| f.prev(inst))
-        .take(8)
-        .filter(|&inst| f.intrinsic(inst) != Some(Intrinsic::LifetimeEnd));
-    let last = earlier.next().filter(|_| f.op(exit) == Op::Ret)?;
-    let accumulates = matches!(f.op(last), Op::Binary(BinOp::Add | BinOp::Mul | BinOp::And | BinOp::Or | BinOp::Xor))
-        && f.has_one_use(last);
-    let (call, step) = if accumulates { (earlier.next()?, Some(last)) } else { (last, None) };
     let is_combined = step.is_none_or(|step| f.has_one_use(call) && f.operands(step).contains(&call));
-    (matches!(f.op(call), Op::Call(_)) && is_combined && returned.is_none_or(|value| value == last))
-        .then_some(Recursion { call, step })
+    (is_combined && returned.is_none_or(|value| value == last)).then_some(Recursion { call, step })
 }
 
 pub fn tail_call_elimination(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {

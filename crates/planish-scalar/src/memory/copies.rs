@@ -174,7 +174,13 @@ impl Copies<'_> {
         let fits = object_size(f, cx, slot) == Some(size)
             && f.ty(target.pointer) == f.ty(slot)
             && known_alignment(f, cx, target.pointer) >= align;
-        if !(is_private
+        // What an earlier iteration left in the slot is not in the target.
+        let starts_fresh = f.block(call) == f.entry()
+            || earlier(f, call)
+                .any(|inst| f.intrinsic(inst) == Some(Intrinsic::LifetimeStart) && f.operands(inst).contains(&slot))
+            || (f.call_args(call).first() == Some(&slot) && f.call_has(cx, call, AttrSlot::Param(0), Attr::StructRet));
+        if !(starts_fresh
+            && is_private
             && is_local
             && fits
             && f.block(call) == f.block(copy)

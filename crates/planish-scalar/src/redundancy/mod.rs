@@ -154,6 +154,20 @@ impl Walk<'_> {
         }
     }
 
+    /// In `block` and below, an earlier select on a condition that is now `known` is one of its arms.
+    fn use_chosen_arms(&mut self, condition: Value, known: Value, block: Block) {
+        const MAX_USES: usize = 16;
+        let (f, tree) = (&*self.f, self.tree);
+        let chooses = |at: &planish_ir::Use| {
+            at.index == 0 && matches!(f.op(at.user), Op::Select) && f.use_count(at.user) < MAX_USES
+        };
+        for select in f.uses(condition).filter(chooses).map(|at| at.user).collect::<SmallVec<[Value; 4]>>() {
+            let arm = self.f.operand(select, if self.f.is_zero(known) { 2 } else { 1 });
+            self.f.replace_uses_if(select, arm, |f, at| tree.dominates(block, f.use_block(at)));
+            erase_if_dead(self.f, self.cx, select);
+        }
+    }
+
     /// In the blocks that only one edge leads to, replaces what that edge's condition decides.
     fn use_entry_condition(&mut self, block: Block) {
         let (f, mut known) = (&*self.f, SmallVec::<[(Value, Option<Value>, bool); 4]>::new());
@@ -183,6 +197,7 @@ impl Walk<'_> {
                 };
                 let constant = constant.unwrap_or_else(|| self.f.bool(self.cx, truth));
                 self.f.replace_uses_if(value, constant, is_inside);
+                self.use_chosen_arms(value, constant, block);
             }
         }
     }

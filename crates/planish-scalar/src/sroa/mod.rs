@@ -1,5 +1,6 @@
 //! `sroa` and `mem2reg`: stack slots become SSA values, after being split into the parts that are accessed.
 
+mod error_paths;
 mod partition;
 mod pointers;
 mod slices;
@@ -62,6 +63,9 @@ pub fn sroa(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<(
             budget = left;
             match slices.collect(f, cx, slot) {
                 Err(blocker) if pointers::remove_blocker(f, cx, blocker, &mut pending) => pending.push_front(slot),
+                Err(blocker) if matches!(f.op(blocker), Op::Call(_)) && error_paths::copy_for_errors(f, cx, slot) => {
+                    pending.push_front(slot)
+                }
                 Err(blocker) => stored.extend(matches!(f.op(blocker), Op::Store(_)).then_some(slot)),
                 Ok(()) if !waited && slices.is_only_copied() => copied_only.push_back(slot),
                 Ok(()) => {

@@ -69,7 +69,9 @@ fn common_type(cx: &Context, held: Type, start: u64, end: u64, slices: &[Slice])
         let piece = match slice.kind {
             Kind::Typed(own) if slice.start >= start && slice.end <= end => own,
             Kind::Typed(_) => Type::int((high - low) as u32 * 8),
-            Kind::Fill | Kind::CopyFrom | Kind::CopyInto if fills(slice) => return true,
+            Kind::Fill | Kind::CopyFrom | Kind::CopyInto if fills(slice) => {
+                return u64::from(cx.bits_of(ty)) == (end - start) * 8;
+            }
             _ if high - low > 16 => return false,
             _ => Type::int((high - low) as u32 * 8),
         };

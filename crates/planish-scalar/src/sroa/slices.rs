@@ -68,7 +68,7 @@ impl Slices {
                         continue;
                     }
                     _ => match f.intrinsic(inst).filter(|_| !f.is_volatile(inst)).ok_or(inst)? {
-                        Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd => {
+                        Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd if offset == 0 => {
                             self.list.push(Slice { start: 0, end: size, inst, kind: Kind::Lifetime });
                             continue;
                         }

@@ -49,6 +49,8 @@ pub(super) fn split(
         Home { part: *part, align, slot: b.inst(Op::Alloca(ty, align), b.f.ty(slot), &[one]) }
     };
     let homes: Vec<Home> = parts.iter().map(make).collect();
+    let has_narrow_stores =
+        slices.list.iter().any(|slice| matches!(f.op(slice.inst), Op::Store(_)) && slice.end - slice.start < 8);
     let is_copied_out = slices.list.iter().any(|slice| slice.kind == Kind::CopyFrom);
     for slice in &slices.list {
         let first = homes.partition_point(|home| home.part.end <= slice.start);
@@ -70,7 +72,7 @@ pub(super) fn split(
                     let word =
                         word_at_start(rest, slice).filter(|word| is_copied_out || word.iter().any(Home::has_odd_width));
                     match word {
-                        Some(word) => copy_word(&mut b, slice, word),
+                        Some(word) => copy_word(&mut b, slice, word, has_narrow_stores),
                         None => home.copy(&mut b, slice),
                     }
                     rest = &rest[word.map_or(1, <[Home]>::len)..];
@@ -107,7 +109,8 @@ fn word_at_start<'h>(homes: &'h [Home], slice: &Slice) -> Option<&'h [Home]> {
         .then_some(word)
 }
 
-fn copy_word(b: &mut Builder, copy: &Slice, homes: &[Home]) {
+/// With `freezes`, a part that is poison does not take the others with it.
+fn copy_word(b: &mut Builder, copy: &Slice, homes: &[Home], freezes: bool) {
     let word = Slice { start: homes[0].part.start, end: homes[homes.len() - 1].part.end, ..*copy };
     let (ty, (other, align)) = (Type::int((word.end - word.start) as u32 * 8), other_end(b, copy, word.start));
     let access = if copy.kind == Kind::CopyInto {
@@ -115,6 +118,11 @@ fn copy_word(b: &mut Builder, copy: &Slice, homes: &[Home]) {
         move_pieces(b, &word, ty, homes, Some(load));
         load
     } else {
+        for (home, held) in homes.iter().filter(|_| freezes).filter_map(|home| Some((home, home.part.ty?))) {
+            let part = home.read(b, home.part.start, held);
+            let frozen = b.freeze(part);
+            home.write(b, home.part.start, frozen);
+        }
         let value = move_pieces(b, &word, ty, homes, None).expect("a word has parts");
         b.store(value, other, align)
     };
