@@ -38,11 +38,19 @@ pub static FUNCTION_PASSES: &[PassInfo<dyn FunctionPass>] = &[
             merge_loads: false,
             insert_loads: false,
             insert_scalars: false,
+            only_with_half: params.flag("only-with-half", false),
         }))
     }),
     PassInfo::new("gvn", "removes computations and loads that are redundant on all paths, or all but one", |params| {
         let (insert_scalars, insert_loads) = (params.flag("pre", true), params.flag("load-pre", true));
-        Ok(Box::new(Redundancy { name: "gvn", reach: 100, merge_loads: true, insert_loads, insert_scalars }))
+        Ok(Box::new(Redundancy {
+            name: "gvn",
+            reach: 100,
+            merge_loads: true,
+            insert_loads,
+            insert_scalars,
+            only_with_half: false,
+        }))
     }),
     PassInfo::new(
         "instcombine",

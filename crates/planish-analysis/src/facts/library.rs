@@ -71,3 +71,23 @@ pub fn library_call(f: &Function, cx: &Context, call: Value) -> Option<LibFunc> 
         && !own.strings().any(|(key, _)| is_withheld(key));
     usable.then_some(function)
 }
+
+/// Whether the call's `allockind` has `wanted`, or it is a C++ `new` or `delete` expression whose name starts so.
+fn is_heap_call(f: &Function, cx: &Context, call: Value, wanted: &str, operators: [&[u8]; 2]) -> bool {
+    let sets @ [site, _] = f.call_attrs(cx, call, AttrSlot::Function);
+    let has_kind = |kinds: &str| kinds.trim_matches('"').split(',').any(|kind| kind == wanted);
+    let is_operator = |name: &[u8]| operators.iter().any(|operator| name.starts_with(operator));
+    sets.iter().any(|set| set.has(Attr::AllocKind) && set.argument(Attr::AllocKind).is_some_and(has_kind))
+        || (site.has(Attr::Builtin) && f.callee(call).is_some_and(|callee| is_operator(&cx.global(callee).name)))
+}
+
+/// A call that gives fresh heap memory, and need not be made if that is not used.
+pub fn is_removable_allocation(f: &Function, cx: &Context, call: Value) -> bool {
+    is_heap_call(f, cx, call, "alloc", [b"_Znwm", b"_Znam"])
+        || matches!(library_call(f, cx, call), Some(LibFunc::Malloc | LibFunc::Calloc))
+}
+
+/// A call that only frees its first argument.
+pub fn is_deallocation(f: &Function, cx: &Context, call: Value) -> bool {
+    is_heap_call(f, cx, call, "free", [b"_ZdlPv", b"_ZdaPv"]) || library_call(f, cx, call) == Some(LibFunc::Free)
+}

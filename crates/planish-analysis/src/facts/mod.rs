@@ -18,7 +18,7 @@ pub use bits::{KnownBits, is_non_negative, is_non_zero, is_power_of_two, known_b
 pub use captures::{PointerUse, classify_use, is_captured};
 pub use conditions::{Comparison, edge_condition, implied_on_entry, implies, visit_implied};
 pub use globals::{GlobalEffects, GlobalFacts};
-pub use library::{LibFunc, library_call};
+pub use library::{LibFunc, is_deallocation, is_removable_allocation, library_call};
 pub use memory_ssa::{MemorySsa, MemoryState};
 pub use patterns::Patterns;
 pub use pointers::*;

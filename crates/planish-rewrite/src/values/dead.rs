@@ -1,7 +1,7 @@
 //! Removing what no longer matters: dead instructions, decided branches and code that cannot run.
 
-use planish_analysis::facts::{LibFunc, library_call};
-use planish_ir::{Attr, AttrSlot, Block, Compound, Context, Function, Intrinsic, Op, Place, Value, Word};
+use planish_analysis::facts::is_removable_allocation;
+use planish_ir::{Block, Compound, Context, Function, Intrinsic, Op, Place, Value, Word};
 use smallvec::SmallVec;
 
 /// Whether an instruction may be erased once nothing uses it.
@@ -25,14 +25,7 @@ fn is_removable_call(f: &Function, cx: &Context, call: Value) -> bool {
             f.operands(call).last().is_some_and(|&slot| f.is_constant(slot))
         }
         _ if !f.has_side_effects(cx, call) => true,
-        _ if !f.ty(call).is_ptr() => false,
-        _ => {
-            let allocates = |kind: &str| kind.trim_matches('"').split(',').any(|word| word == "alloc");
-            f.call_attrs(cx, call, AttrSlot::Function)
-                .iter()
-                .any(|set| set.argument(Attr::AllocKind).is_some_and(allocates))
-                || matches!(library_call(f, cx, call), Some(LibFunc::Malloc | LibFunc::Calloc))
-        }
+        _ => f.ty(call).is_ptr() && is_removable_allocation(f, cx, call),
     }
 }
 

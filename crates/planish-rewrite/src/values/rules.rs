@@ -17,13 +17,14 @@ pub fn attempt(rule: impl FnOnce() -> Option<Value>) -> Option<Value> {
     rule()
 }
 
-/// Defines `RULES`, and for each group a function that tries its rules in order. The first parameter is the state,
-/// whose `rule` field is set to the name of the rule that applies. A rule that gives `None` must have changed nothing.
+/// Defines `RULES`, and for each group a function that tries its rules in order. A rule sees its group's parameters
+/// and gives an `Option<Value>`; with `None` it must have changed nothing. The first parameter is the state, whose
+/// `rule` field is set to the name of the rule that applies.
 #[macro_export]
 macro_rules! rules {
     ($(
         fn $group:ident($state:ident: $state_type:ty $(, $param:ident: $param_type:ty)*) {
-            $(#[doc = $law:literal] $name:ident $example:literal $body:block)*
+            $(#[doc = $law:literal] #[example = $example:literal] fn $name:ident() $body:block)*
         }
     )*) => {
         pub(super) const RULES: &[$crate::values::Rule] =

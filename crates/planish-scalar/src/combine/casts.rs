@@ -13,18 +13,30 @@ pub(super) fn visit(c: &mut Combiner, op: CastOp, x: Value) -> Option<Value> {
     })
 }
 
-planish_rewrite::rules! {
+planish_rewrite::rules!(
     fn any_cast(c: Combiner, op: CastOp, x: Value) {
         /// Two casts that one can do
-        merge_casts "(sext:i16 (zext:i8 x))" {
+        #[example = "(sext:i16 (zext:i8 x))"]
+        fn merge_casts() {
             let Op::Cast(inner) = c.op(x) else { return None };
             let z = c.operand(x, 0);
             let merged = match (inner, op) {
                 (ZExt | SExt, Trunc) => return Some(c.resize(z, c.ty, inner == SExt)),
                 (ZExt, ZExt | SExt) => ZExt,
-                (SExt, SExt) | (Trunc, Trunc) | (FpExt, FpExt) | (BitCast, BitCast) | (SExt, SiToFp) | (FpExt, FpToSi | FpToUi) => op,
+                (SExt, SExt)
+                | (Trunc, Trunc)
+                | (FpExt, FpExt)
+                | (BitCast, BitCast)
+                | (SExt, SiToFp)
+                | (FpExt, FpToSi | FpToUi) => op,
                 (ZExt, SiToFp | UiToFp) if c.ty(z).scalar_bits() < 8 => UiToFp,
-                (FpExt, FpTrunc) if c.bits() != c.ty(z).scalar_bits() => if c.bits() > c.ty(z).scalar_bits() { FpExt } else { FpTrunc },
+                (FpExt, FpTrunc) if c.bits() != c.ty(z).scalar_bits() => {
+                    if c.bits() > c.ty(z).scalar_bits() {
+                        FpExt
+                    } else {
+                        FpTrunc
+                    }
+                }
                 (AddrSpaceCast, AddrSpaceCast) if !c.ty(z).is_gc_pointer() || c.ty.scalar() == Type::DERIVED => op,
                 _ => return None,
             };
@@ -34,12 +46,14 @@ planish_rewrite::rules! {
 
     fn truncate(c: Combiner, x: Value) {
         /// trunc looks only at the low bits
-        truncate_ignores_bits "(trunc:i4 (and u 15))" {
+        #[example = "(trunc:i4 (and u 15))"]
+        fn truncate_ignores_bits() {
             let plainer = super::logic::ignoring_other_bits(c, x, c.mask()).filter(|_| c.ty(x).scalar_bits() <= 64)?;
             Some(c.cast(Trunc, plainer, c.ty))
         }
         /// trunc (ext z op ext w) = z op w, through a tree of such operations
-        truncate_tree "(trunc:i4 (add (zext:i8 x) (mul (sext:i8 y) 3)))" {
+        #[example = "(trunc:i4 (add (zext:i8 x) (mul (sext:i8 y) 3)))"]
+        fn truncate_tree() {
             need(matches!(c.op(x), Op::Binary(_) | Op::Select) && c.may_resize(c.ty(x), c.ty))?;
             need(truncations_needed(c, x)? <= 1)?;
             Some(truncated(c, x))
@@ -48,32 +62,43 @@ planish_rewrite::rules! {
 
     fn extend(c: Combiner, signed: bool, x: Value) {
         /// ext (trunc z) = z, if the bits that were cut are what ext puts back
-        extend_lossless "(sext:i8 (trunc:i4 (ashr u 4)))" {
+        #[example = "(sext:i8 (trunc:i4 (ashr u 4)))"]
+        fn extend_lossless() {
             let z = c.as_cast(x, Trunc)?;
             let cut = c.ty(z).scalar_bits() - c.ty(x).scalar_bits();
             need(if signed { sign_bits(c, c.cx, z) > cut } else { c.known(z).leading_zeros() >= cut })?;
             Some(c.resize(z, c.ty, signed))
         }
         /// zext (trunc z) = z & mask
-        extend_truncated "(zext:i8 (trunc:i4 u))" {
+        #[example = "(zext:i8 (trunc:i4 u))"]
+        fn extend_truncated() {
             let z = c.as_cast(x, Trunc).filter(|&z| !signed && c.ty(z) == c.ty && c.bits() <= 64)?;
             Some(c.bin(And, z, low_mask(c.ty(x).scalar_bits())))
         }
         /// zext (trunc z & c) = z & c
-        extend_masked "(zext:i8 (and (trunc:i4 u) 5))" {
+        #[example = "(zext:i8 (and (trunc:i4 u) 5))"]
+        fn extend_masked() {
             let (narrow, mask) = c.as_binary_imm(c.sole(x)?, And).filter(|_| !signed)?;
             Some(c.bin(And, c.as_cast(narrow, Trunc).filter(|&z| c.ty(z) == c.ty)?, mask))
         }
         /// sext x = zext nneg x, if x >= 0
-        extend_non_negative "(sext:i8 (lshr x 1))" { (signed && c.non_negative(x)).then(|| c.make(Op::Cast(ZExt), c.ty, Flags::NNEG, &[x])) }
+        #[example = "(sext:i8 (lshr x 1))"]
+        fn extend_non_negative() {
+            (signed && c.non_negative(x)).then(|| c.make(Op::Cast(ZExt), c.ty, Flags::NNEG, &[x]))
+        }
         /// ext (z < 0) = z >> (width - 1)
-        extend_sign_test "(zext:i4 (icmp.slt x 0))" {
-            let (_, z, _) = c.as_icmp_imm(c.sole(x)?).filter(|&(pred, z, limit)| pred == IntPred::Slt && limit == 0 && c.ty(z) == c.ty)?;
+        #[example = "(zext:i4 (icmp.slt x 0))"]
+        fn extend_sign_test() {
+            let (_, z, _) = c
+                .as_icmp_imm(c.sole(x)?)
+                .filter(|&(pred, z, limit)| pred == IntPred::Slt && limit == 0 && c.ty(z) == c.ty)?;
             Some(c.bin(if signed { AShr } else { LShr }, z, u64::from(c.bits()) - 1))
         }
         /// zext (z != 0) is z's only possible bit, moved down
-        extend_bit_test "(zext:i4 (icmp.ne (and x 4) 0))" {
-            let (_, z, _) = c.as_icmp_imm(c.sole(x)?).filter(|&(pred, _, limit)| !signed && pred == IntPred::Ne && limit == 0)?;
+        #[example = "(zext:i4 (icmp.ne (and x 4) 0))"]
+        fn extend_bit_test() {
+            let (_, z, _) =
+                c.as_icmp_imm(c.sole(x)?).filter(|&(pred, _, limit)| !signed && pred == IntPred::Ne && limit == 0)?;
             let bit = Some(c.known(z).possible()).filter(|bit| bit.is_power_of_two())?;
             let lowered = c.bin(LShr, z, u64::from(bit.ilog2()));
             Some(c.resize(lowered, c.ty, false))
@@ -82,16 +107,23 @@ planish_rewrite::rules! {
 
     fn convert(c: Combiner, op: CastOp, x: Value) {
         /// fptosi (sitofp z) = z, if the float holds every value of z
-        convert_back "(fptosi:i8 (sitofp:float x))" {
+        #[example = "(fptosi:i8 (sitofp:float x))"]
+        fn convert_back() {
             let (Op::Cast(inner @ (SiToFp | UiToFp)), FpToSi | FpToUi) = (c.op(x), op) else { return None };
             let z = Some(c.operand(x, 0)).filter(|&z| c.ty(z).scalar_bits() <= precision(c.ty(x)))?;
             Some(c.resize(z, c.ty, inner == SiToFp))
         }
         /// uitofp x = sitofp x, if x >= 0, which machines do faster
-        convert_non_negative "(uitofp:float (lshr x 1))" { (op == UiToFp && c.non_negative(x)).then(|| c.cast(SiToFp, x, c.ty)) }
+        #[example = "(uitofp:float (lshr x 1))"]
+        fn convert_non_negative() {
+            (op == UiToFp && c.non_negative(x)).then(|| c.cast(SiToFp, x, c.ty))
+        }
         /// fptrunc (fpext z op fpext w) = z op w, if the wide type has over twice the precision
-        convert_narrow_operation "(fptrunc:float (fadd (fpext:double f) (fpext:double g)))" {
-            let (Op::Binary(inner @ (FAdd | FSub | FMul | FDiv)), FpTrunc) = (c.op(c.sole(x)?), op) else { return None };
+        #[example = "(fptrunc:float (fadd (fpext:double f) (fpext:double g)))"]
+        fn convert_narrow_operation() {
+            let (Op::Binary(inner @ (FAdd | FSub | FMul | FDiv)), FpTrunc) = (c.op(c.sole(x)?), op) else {
+                return None;
+            };
             // `half` is computed in `float` on purpose.
             need(c.ty.scalar() == Type::FLOAT && c.ty(x).scalar() == Type::DOUBLE)?;
             let (z, w) = c.pair(x);
@@ -99,14 +131,20 @@ planish_rewrite::rules! {
             Some(c.make(Op::Binary(inner), c.ty, c.flags(x) - Flags::NINF, &[z, w]))
         }
         /// Pointers convert to and from integers of their own width
-        convert_at_pointer_width "(ptrtoint:i8 p)" {
-            let (pointer, integer) = match op { PtrToInt => (c.ty(x), c.ty), IntToPtr => (c.ty, c.ty(x)), _ => return None };
-            let width = Some(integer.with_scalar(Type::int(c.cx.bits_of(pointer.scalar())))).filter(|&width| width != integer)?;
+        #[example = "(ptrtoint:i8 p)"]
+        fn convert_at_pointer_width() {
+            let (pointer, integer) = match op {
+                PtrToInt => (c.ty(x), c.ty),
+                IntToPtr => (c.ty, c.ty(x)),
+                _ => return None,
+            };
+            let width = Some(integer.with_scalar(Type::int(c.cx.bits_of(pointer.scalar()))))
+                .filter(|&width| width != integer)?;
             let middle = if op == PtrToInt { c.cast(op, x, width) } else { c.resize(x, width, false) };
             Some(if op == PtrToInt { c.resize(middle, c.ty, false) } else { c.cast(op, middle, c.ty) })
         }
     }
-}
+);
 
 fn precision(ty: Type) -> u32 {
     match ty.scalar() {

@@ -3,8 +3,7 @@
 use super::Combiner;
 use super::build::need;
 use planish_analysis::facts::{
-    LibFunc, Patterns, base_and_offset, constant_gep_offset, is_dereferenceable, known_alignment, library_call,
-    object_size,
+    Patterns, base_and_offset, constant_gep_offset, is_deallocation, is_dereferenceable, known_alignment, object_size,
 };
 use planish_ir::{Access, BinOp, CastOp, Flags, GlobalKind, IntPred, Intrinsic, Op, Type, TypeKind, Value, Word};
 use planish_rewrite::values::can_reinterpret;
@@ -19,27 +18,38 @@ fn offset_by(c: &mut Combiner, base: Value, flags: Flags, offset: i64) -> Value 
     c.make(Op::Gep(Type::I8), c.ty, flags, &[base, offset])
 }
 
-planish_rewrite::rules! {
+planish_rewrite::rules!(
     fn gep(c: Combiner, element: Type, base: Value, index: Value) {
         /// A constant offset is counted in bytes, and two in a row are one
-        constant_offset "(gep.inbounds (gep.inbounds p 1) 2)" {
+        #[example = "(gep.inbounds (gep.inbounds p 1) 2)"]
+        fn constant_offset() {
             let own = constant_gep_offset(c, c.cx, c.inst)?;
             let earlier = constant_gep_offset(c, c.cx, base).filter(|_| base != c.inst);
             need(earlier.is_some() || element != Type::I8 || c.ty(index) != index_type(c))?;
-            let (source, flags) = if earlier.is_some() { (c.operand(base, 0), c.flags & c.flags(base) & Flags::INBOUNDS) } else { (base, c.flags) };
+            let (source, flags) = if earlier.is_some() {
+                (c.operand(base, 0), c.flags & c.flags(base) & Flags::INBOUNDS)
+            } else {
+                (base, c.flags)
+            };
             let offset = c.f.int(c.cx, index_type(c), own.wrapping_add(earlier.unwrap_or(0)));
             c.f.set_flags(c.inst, flags);
             c.update(Op::Gep(Type::I8), &[source, offset])
         }
         /// Each variable index gets an instruction of its own, and the width of a pointer
-        one_index_each "(gep p x)" {
-            need(c.ty.is_ptr() && (c.operands(c.inst).len() > 2 || c.ty(index) != index_type(c)) && c.operands(c.inst).len() > 1)?;
+        #[example = "(gep p x)"]
+        fn one_index_each() {
+            need(
+                c.ty.is_ptr()
+                    && (c.operands(c.inst).len() > 2 || c.ty(index) != index_type(c))
+                    && c.operands(c.inst).len() > 1,
+            )?;
             let (mut pointer, mut ty, mut offset) = (base, element, 0i64);
             for position in 1..c.operands(c.inst).len() {
                 let index = c.operand(c.inst, position);
                 if position > 1 {
                     let is_field = ty.kind() == TypeKind::Struct;
-                    let (member, within) = c.cx.member(ty, if is_field { c.as_unsigned(index).unwrap_or(0) } else { 0 });
+                    let (member, within) =
+                        c.cx.member(ty, if is_field { c.as_unsigned(index).unwrap_or(0) } else { 0 });
                     (ty, offset) = (member, offset.wrapping_add(within as i64));
                     if is_field {
                         continue;
@@ -48,16 +58,21 @@ planish_rewrite::rules! {
                 if let Some(count) = c.as_signed(index) {
                     offset = offset.wrapping_add(count.wrapping_mul(c.cx.size_of(ty) as i64));
                 } else {
-                    let operands = [offset_by(c, pointer, c.flags, std::mem::take(&mut offset)), c.resize(index, index_type(c), true)];
+                    let operands = [
+                        offset_by(c, pointer, c.flags, std::mem::take(&mut offset)),
+                        c.resize(index, index_type(c), true),
+                    ];
                     pointer = c.make(Op::Gep(ty), c.ty, c.flags, &operands);
                 }
             }
             Some(offset_by(c, pointer, c.flags, offset))
         }
         /// p + (i + c) = (p + i) + c, so that neighbouring elements share their base
-        offset_of_sum "(gep p (add (zext:i64 x) 3))" {
+        #[example = "(gep p (add (zext:i64 x) 3))"]
+        fn offset_of_sum() {
             need(c.ty.is_ptr() && c.operands(c.inst).len() == 2 && c.ty(index) == Type::I64 && c.has_one_use(index))?;
-            let extended = c.as_cast(index, CastOp::SExt).filter(|&sum| c.flags(sum).has(Flags::NSW) && c.has_one_use(sum));
+            let extended =
+                c.as_cast(index, CastOp::SExt).filter(|&sum| c.flags(sum).has(Flags::NSW) && c.has_one_use(sum));
             let (i, step) = c.as_binary(extended.unwrap_or(index), BinOp::Add)?;
             let step = c.as_signed(step).filter(|&step| i32::try_from(step).is_ok())?;
             let stays_inside = c.flags(extended.unwrap_or(index)).has(Flags::NSW) && step >= 0 && c.non_negative(i);
@@ -70,30 +85,45 @@ planish_rewrite::rules! {
 
     fn load(c: Combiner, access: Access, address: Value) {
         /// A load that is only reinterpreted loads the other type
-        load_as_used "(bitcast:float (load:i32 p))" {
-            let cast = c.users(c.sole(c.inst)?).next().filter(|&user| matches!(c.op(user), Op::Cast(CastOp::BitCast)))?;
+        #[example = "(bitcast:float (load:i32 p))"]
+        fn load_as_used() {
+            let cast =
+                c.users(c.sole(c.inst)?).next().filter(|&user| matches!(c.op(user), Op::Cast(CastOp::BitCast)))?;
             need(access.is_simple() && can_reinterpret(c.cx, c.ty, c.ty(cast)))?;
             let load = copy_access(c, Op::Load(access), c.ty(cast), &[address]);
             c.f.replace(cast, load);
             c.erase()
         }
         /// A small aggregate that is only taken apart is loaded member by member
-        load_members "(extractvalue.1 (load:pair p))" {
-            need(c.ty.is_aggregate() && c.cx.size_of(c.ty) <= 256 && c.users(c.inst).all(|user| matches!(c.op(user), Op::ExtractValue(_))))?;
+        #[example = "(extractvalue.1 (load:pair p))"]
+        fn load_members() {
+            need(
+                c.ty.is_aggregate()
+                    && c.cx.size_of(c.ty) <= 256
+                    && c.users(c.inst).all(|user| matches!(c.op(user), Op::ExtractValue(_))),
+            )?;
             crate::sroa::split_aggregate_access(c.f, c.cx, c.inst).then_some(c.inst)
         }
     }
 
     fn store(c: Combiner, access: Access, value: Value, address: Value) {
         /// Storing an undefined value may leave what is there
-        store_undefined "(seq (store poison:i8 p) x)" { need(c.is_undef_or_poison(value) && access.is_unordered())?; c.erase() }
+        #[example = "(seq (store poison:i8 p) x)"]
+        fn store_undefined() {
+            need(c.is_undef_or_poison(value) && access.is_unordered())?;
+            c.erase()
+        }
         /// A value that is reinterpreted only to be stored is stored as it is
-        store_source "(seq (store (bitcast:i32 f) p) (load:i32 p))" {
-            let source = c.as_cast(value, CastOp::BitCast).filter(|&source| access.is_simple() && can_reinterpret(c.cx, c.ty(source), c.ty(value)))?;
+        #[example = "(seq (store (bitcast:i32 f) p) (load:i32 p))"]
+        fn store_source() {
+            let source = c
+                .as_cast(value, CastOp::BitCast)
+                .filter(|&source| access.is_simple() && can_reinterpret(c.cx, c.ty(source), c.ty(value)))?;
             c.update_operand(0, source)
         }
         /// An aggregate that was put together to be stored is stored member by member
-        store_members "(seq (store (insertvalue.1 (insertvalue.0 pair x) y) p) (load:i4 p))" {
+        #[example = "(seq (store (insertvalue.1 (insertvalue.0 pair x) y) p) (load:i4 p))"]
+        fn store_members() {
             need(matches!(c.op(value), Op::InsertValue(_)) && c.cx.size_of(c.ty(value)) <= 256 && address != value)?;
             crate::sroa::split_aggregate_access(c.f, c.cx, c.inst).then_some(c.inst)
         }
@@ -101,7 +131,8 @@ planish_rewrite::rules! {
 
     fn allocation(c: Combiner) {
         /// Memory that is only written, compared with null and freed need not exist
-        unread_allocation "(seq (store x (alloca)) x)" {
+        #[example = "(seq (store x (alloca)) x)"]
+        fn unread_allocation() {
             let users = unread_users(c)?;
             for &user in users.iter().rev() {
                 match c.as_icmp(user) {
@@ -116,30 +147,42 @@ planish_rewrite::rules! {
             c.erase()
         }
         /// A slot that is only filled from a constant and read is that constant
-        copy_of_constant "@copy_of_constant" {
+        #[example = "@copy_of_constant"]
+        fn copy_of_constant() {
             let (Op::Alloca(_, align), mut copy) = (c.op(c.inst), None) else { return None };
-            let (mut pointers, mut markers) = (SmallVec::<[Value; 8]>::from_slice(&[c.inst]), SmallVec::<[Value; 4]>::new());
-            need(c.use_count(c.inst) <= 32 && c.users(c.inst).any(|user| c.intrinsic(user) == Some(Intrinsic::MemCpy) && c.is_constant(c.operand(user, 2))))?;
+            let (mut pointers, mut markers) =
+                (SmallVec::<[Value; 8]>::from_slice(&[c.inst]), SmallVec::<[Value; 4]>::new());
+            need(
+                c.use_count(c.inst) <= 32
+                    && c.users(c.inst)
+                        .any(|user| c.intrinsic(user) == Some(Intrinsic::MemCpy) && c.is_constant(c.operand(user, 2))),
+            )?;
             while let Some(pointer) = pointers.pop() {
                 for at in c.uses(pointer) {
                     match (c.op(at.user), c.intrinsic(at.user)) {
                         (Op::Load(access), _) if access.is_simple() => {}
                         (Op::Gep(_), _) => pointers.push(at.user),
                         (_, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) => markers.push(at.user),
-                        (_, Some(Intrinsic::MemCpy)) if !c.is_volatile(at.user) => need(at.index == 2 || (pointer == c.inst && copy.replace(at.user).is_none()))?,
+                        (_, Some(Intrinsic::MemCpy)) if !c.is_volatile(at.user) => {
+                            need(at.index == 2 || (pointer == c.inst && copy.replace(at.user).is_none()))?
+                        }
                         _ => return None,
                     }
                 }
             }
             let (copy, source) = (copy?, c.operand(copy?, 2));
             let Op::Global(id, _) = c.op(base_and_offset(c, c.cx, source).0) else { return None };
-            need(matches!(c.cx.global(id).kind, GlobalKind::Variable { constant: true, .. }) && c.is_constant(source) && c.ty(source) == c.ty)?;
+            need(
+                matches!(c.cx.global(id).kind, GlobalKind::Variable { constant: true, .. })
+                    && c.is_constant(source)
+                    && c.ty(source) == c.ty,
+            )?;
             need(is_dereferenceable(c, c.cx, source, object_size(c, c.cx, c.inst)?, align))?;
             markers.into_iter().chain([copy]).for_each(|inst| c.f.erase(inst));
             Some(source)
         }
     }
-}
+);
 
 /// A load or store that takes the place of the current one, with the metadata that does not depend on the type.
 pub(super) fn copy_access(c: &mut Combiner, op: Op, ty: Type, operands: &[Value]) -> Value {
@@ -179,7 +222,7 @@ fn unread_users(c: &Combiner) -> Option<SmallVec<[Value; 16]>> {
                     Some(Intrinsic::MemSet | Intrinsic::MemCpy | Intrinsic::MemMove) => {
                         at.index == 1 && !c.is_volatile(user)
                     }
-                    _ => library_call(c, c.cx, user) == Some(LibFunc::Free),
+                    _ => at.index == 1 && is_deallocation(c, c.cx, user),
                 })?,
                 _ => return None,
             }

@@ -28,31 +28,39 @@ fn gather(c: &mut Combiner, lanes: &[Option<(Value, u32)>]) -> Option<Value> {
     Some(c.make(Op::Shuffle(c.cx.index_list(&mask)), c.ty, Flags::NONE, &[first, second]))
 }
 
-planish_rewrite::rules! {
+planish_rewrite::rules!(
     fn extract(c: Combiner, vector: Value, index: Value) {
         /// A lane is taken from where it came from
-        extract_from_source "(extractelement (shuffle.1.0 v w) 0)" {
+        #[example = "(extractelement (shuffle.1.0 v w) 0)"]
+        fn extract_from_source() {
             let wanted = c.as_unsigned(index)?;
             let (source, lane) = match c.op(vector) {
                 Op::Shuffle(mask) => picked(c, c.pair(vector), *c.cx.indices(mask).get(wanted as usize)?)?,
-                Op::InsertElement if c.as_unsigned(c.operand(vector, 2))? != wanted => (c.operand(vector, 0), wanted as u32),
+                Op::InsertElement if c.as_unsigned(c.operand(vector, 2))? != wanted => {
+                    (c.operand(vector, 0), wanted as u32)
+                }
                 _ => return None,
             };
             let lane = c.number(planish_ir::Type::I64, lane.into());
             c.update(Op::ExtractElement, &[source, lane])
         }
         /// One lane of an operation with a constant is that operation on the lane
-        extract_from_operation "(extractelement (add v 1) 1)" {
+        #[example = "(extractelement (add v 1) 1)"]
+        fn extract_from_operation() {
             let op = c.op(c.sole(vector)?);
-            let (x, y) = matches!(op, Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_)).then(|| c.pair(vector)).filter(|pair| c.is_constant(pair.1) && c.as_unsigned(index).is_some())?;
-            let operands = [x, y].map(|operand| c.make(Op::ExtractElement, c.ty(operand).scalar(), Flags::NONE, &[operand, index]));
+            let (x, y) = matches!(op, Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_))
+                .then(|| c.pair(vector))
+                .filter(|pair| c.is_constant(pair.1) && c.as_unsigned(index).is_some())?;
+            let operands = [x, y]
+                .map(|operand| c.make(Op::ExtractElement, c.ty(operand).scalar(), Flags::NONE, &[operand, index]));
             Some(c.make(op, c.ty, c.flags(vector), &operands))
         }
     }
 
     fn insert(c: Combiner, vector: Value, value: Value) {
         /// Lanes that are extracted and inserted one by one are a shuffle
-        inserts_to_shuffle "(insertelement (insertelement v (extractelement w 1) 0) (extractelement w 0) 1)" {
+        #[example = "(insertelement (insertelement v (extractelement w 1) 0) (extractelement w 0) 1)"]
+        fn inserts_to_shuffle() {
             need(matches!(c.op(value), Op::ExtractElement) && c.ty.lanes() <= 64 && vector != c.inst)?;
             need(!c.has_one_use(c.inst) || !c.users(c.inst).all(|user| matches!(c.op(user), Op::InsertElement)))?;
             let (mut lanes, mut base) = (vec![None; c.ty.lanes() as usize], c.inst);
@@ -64,14 +72,16 @@ planish_rewrite::rules! {
                 base = rest;
             }
             let kept = |lane: usize| (!matches!(c.op(base), Op::Poison)).then_some((base, lane as u32));
-            let lanes: Vec<_> = lanes.into_iter().enumerate().map(|(lane, found)| found.or_else(|| kept(lane))).collect();
+            let lanes: Vec<_> =
+                lanes.into_iter().enumerate().map(|(lane, found)| found.or_else(|| kept(lane))).collect();
             gather(c, &lanes)
         }
     }
 
     fn shuffle(c: Combiner, x: Value, y: Value, mask: &[u32]) {
         /// A shuffle of a shuffle that repeats one lane, or puts lanes back in order, is one shuffle
-        shuffle_twice "(shuffle.1.0 (shuffle.1.0 v w) w)" {
+        #[example = "(shuffle.1.0 (shuffle.1.0 v w) w)"]
+        fn shuffle_twice() {
             let Op::Shuffle(inner) = c.op(x) else { return None };
             let through = |&lane: &u32| match picked(c, (x, y), lane)? {
                 (source, lane) if source == x => picked(c, c.pair(x), c.cx.indices(inner)[lane as usize]),
@@ -80,9 +90,11 @@ planish_rewrite::rules! {
             let lanes: SmallVec<[_; 16]> = mask.iter().map(through).collect();
             // Any other mask may cost the machine more than the two that it replaces.
             let first = *lanes.iter().flatten().next()?;
-            let in_order = |(index, lane): (u32, &Option<(Value, u32)>)| lane.is_none_or(|lane| lane == (first.0, first.1 + index));
+            let in_order = |(index, lane): (u32, &Option<(Value, u32)>)| {
+                lane.is_none_or(|lane| lane == (first.0, first.1 + index))
+            };
             need(lanes.iter().flatten().all(|&lane| lane == first) || (0..).zip(&lanes).all(in_order))?;
             gather(c, &lanes)
         }
     }
-}
+);

@@ -1,6 +1,6 @@
 //! `dse`: removes a write when every path from it overwrites the bytes, or ends their life, before anything reads them.
 
-use planish_analysis::facts::{Aliases, LibFunc, Location, is_allocation, is_captured, library_call, object_size};
+use planish_analysis::facts::{Aliases, Location, is_allocation, is_captured, is_deallocation, object_size};
 use planish_ir::{Attr, AttrSlot, Block, Context, DomTree, EntityRef, Function, Intrinsic, Op, Result, Value};
 use planish_pass::Analyses;
 use planish_rewrite::values::erase_with_dead_operands;
@@ -96,7 +96,7 @@ impl Search<'_> {
             None => {
                 matches!(f.op(inst), Op::Call(_))
                     && f.call_args(inst).first() == Some(&object)
-                    && library_call(f, cx, inst) == Some(LibFunc::Free)
+                    && is_deallocation(f, cx, inst)
             }
         }
     }

@@ -24,6 +24,8 @@ pub struct Redundancy {
     /// Also add a load, or another instruction, to the one path that lacks it.
     pub insert_loads: bool,
     pub insert_scalars: bool,
+    /// Leave alone a function without `half`, for cleaning up after `DemoteFloat16`.
+    pub only_with_half: bool,
 }
 
 struct Walk<'a> {
@@ -40,6 +42,9 @@ struct Walk<'a> {
 
 impl FunctionPass for Redundancy {
     fn run(&self, f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
+        if self.only_with_half && !f.may_hold(planish_ir::Holds::Half) {
+            return Ok(());
+        }
         let tree = analyses.get::<DomTree>(f, cx);
         let (expressions, memory) = (Expressions::new(f), Memory::new(f, cx, &tree, analyses.env));
         let mut walk =

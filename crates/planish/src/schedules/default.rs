@@ -1,4 +1,7 @@
 //! `default<O2>`, for front ends like C's.
+//!
+//! It leaves out LLVM's slots for `called-value-propagation` and `rpo-function-attrs`, whose results no later pass
+//! reads, and for the `mem2reg` after `globalopt`, which makes no slots.
 
 use super::Schedule;
 use crate::ExtensionPoint::*;
@@ -49,7 +52,7 @@ pub(super) fn schedule(s: &mut Schedule, params: &Params) -> Result<()> {
     s.add("annotation2metadata, forceattrs, inferattrs");
     s.extend(OptimizerEarly);
     s.add_if(level == Level::O3, "callsite-splitting");
-    s.add("ipsccp, called-value-propagation, globalopt, mem2reg, deadargelim, instcombine, simplifycfg, globals-aa");
+    s.add("ipsccp, globalopt, deadargelim, instcombine, simplifycfg, globals-aa");
     s.add("always-inline");
     s.nest("cgscc", |s| {
         s.add(&format!("inline<threshold={}>", settings.inline_threshold));
@@ -58,12 +61,11 @@ pub(super) fn schedule(s: &mut Schedule, params: &Params) -> Result<()> {
         s.add("function-attrs");
     });
     s.add_if(level.speed() >= 2, "elim-avail-extern");
-    s.add("rpo-function-attrs, globalopt, globaldce, globals-aa, float2int, lower-constant-intrinsics");
+    s.add("globaldce, globalopt, globals-aa, float2int, lower-constant-intrinsics");
     s.add(rotation(level));
     s.add("loop-distribute");
     vectorization(s, settings);
-    s.add("strip-dead-prototypes");
-    s.add_if(level.speed() >= 2, "globaldce, constmerge");
+    s.add(if level.speed() >= 2 { "globaldce, constmerge" } else { "strip-dead-prototypes" });
     s.add_if(settings.merge_functions, "mergefunc");
     s.add("loop-sink, instsimplify, div-rem-pairs, simplifycfg");
     s.extend(OptimizerLast);
@@ -113,7 +115,7 @@ fn vectorization(s: &mut Schedule, settings: &Settings) {
     let forced = |enabled: bool| if enabled { "no-" } else { "" };
     let (interleave, vectorize) = (forced(settings.interleave), forced(settings.vectorize_loops));
     s.add(&format!("loop-vectorize<{interleave}interleave-forced-only;{vectorize}vectorize-forced-only>"));
-    s.add("loop-load-elim, instcombine");
+    s.add("loop-load-elim, early-cse, instcombine");
     s.add(
         "simplifycfg<switch-range-to-icmp;switch-to-lookup;forward-switch-cond;hoist-common-insts;sink-common-insts>",
     );

@@ -1,4 +1,7 @@
 //! `julia<level=N;option;no_option>`
+//!
+//! `gvn` and `early-cse` simplify and drop dead code as they go, so Julia's `instsimplify` and `dce` beside them are
+//! left out. After lowering, `early-cse` does the work of `gvn` and `sccp`.
 
 use super::Schedule;
 use crate::ExtensionPoint::*;
@@ -122,7 +125,7 @@ fn scalar_optimization(s: &mut Schedule, &Settings { level, own, .. }: &Settings
     s.add_if(level >= 1 && own, "AllocOpt");
     s.add_if(level == 1, "sroa<modify-cfg>, memcpyopt, sccp, instcombine, adce");
     if level >= 2 {
-        s.add("sroa<preserve-cfg>, instsimplify, gvn, memcpyopt, sccp, correlated-propagation, dce, irce");
+        s.add("sroa<preserve-cfg>, gvn, memcpyopt, sccp, correlated-propagation, irce");
         s.add("instcombine, jump-threading");
         s.add_if(level >= 3, "gvn");
         s.add("dse");
@@ -144,7 +147,7 @@ fn vectorization(s: &mut Schedule) {
 
 fn intrinsic_lowering(s: &mut Schedule, &Settings { level, own, dump_native }: &Settings) {
     s.add_if(own, "LowerExcHandlers, GCInvariantVerifier<no-strong>, RemoveNI, LateLowerGCFrame, FinalLowerGC");
-    s.add_if(level >= 2, "gvn, sccp, dce");
+    s.add_if(level >= 2, "early-cse<memssa>");
     s.add_if(own, if dump_native { "LowerPTLSPass<imaging>" } else { "LowerPTLSPass" });
     s.add("RemoveJuliaAddrspaces");
     s.add_if(level >= 1, "instcombine");
@@ -157,5 +160,5 @@ fn cleanup(s: &mut Schedule, &Settings { level, own, .. }: &Settings) {
     s.extend(OptimizerLast);
     s.add("annotation-remarks");
     s.add_if(own, "DemoteFloat16");
-    s.add_if(level >= 2, "gvn");
+    s.add_if(level >= 2, "early-cse<only-with-half>");
 }

@@ -118,7 +118,7 @@ fn check_rule(rule: &Rule, pass: &str) -> Result<(), String> {
         return Err(format!("its example reaches only\n{counts}"));
     }
     check_refinement(&text, &optimized, name, MAX_INPUTS)?;
-    let mut seed = rule.name.bytes().fold(1u64, |seed, byte| seed.wrapping_mul(31) + u64::from(byte) & 0xffff_ffff);
+    let mut seed = rule.name.bytes().fold(1u64, |seed, byte| seed.wrapping_mul(31) ^ u64::from(byte));
     let mut random = |bound: usize| {
         seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (seed >> 33) as usize % bound

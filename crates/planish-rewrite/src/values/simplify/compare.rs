@@ -8,35 +8,47 @@ use planish_analysis::facts::{
 use planish_ir::{BinOp::*, Flags, FloatPred, IntPred, IntPred::*, Intrinsic, Op, Type, Value};
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-crate::rules! {
+crate::rules!(
     fn icmp(s: Simplifier, pred: IntPred, x: Value, y: Value) {
         /// x == x, and the same by choosing x for undef
-        compare_self "(icmp.sle x x)" { s.number_if(x == y || s.is_undef_or_poison(y), pred.accepts(Equal).into()) }
+        #[example = "(icmp.sle x x)"]
+        fn compare_self() {
+            s.number_if(x == y || s.is_undef_or_poison(y), pred.accepts(Equal).into())
+        }
         /// (a != false) = (a == true) = a
-        compare_condition "(icmp.ne a 0)" {
+        #[example = "(icmp.ne a 0)"]
+        fn compare_condition() {
             (pred.is_equality() && s.ty(x) == s.ty && s.as_unsigned(y)? == u64::from(pred == Eq)).then_some(x)
         }
         /// (zext a != 0) = a
-        compare_extended_condition "(icmp.ne (zext:i4 a) 0)" {
+        #[example = "(icmp.ne (zext:i4 a) 0)"]
+        fn compare_extended_condition() {
             s.as_extension(x).map(|parts| parts.0).filter(|&source| s.ty(source) == s.ty && pred == Ne && s.is_zero(y))
         }
         /// A pointer that cannot be null is not
-        compare_non_null "(icmp.eq (alloca) null)" {
-            s.number_if(pred.is_equality() && s.ty(x).is_ptr() && s.is_zero(y) && is_non_null(s, s.cx, x), (pred == Ne).into())
+        #[example = "(icmp.eq (alloca) null)"]
+        fn compare_non_null() {
+            s.number_if(
+                pred.is_equality() && s.ty(x).is_ptr() && s.is_zero(y) && is_non_null(s, s.cx, x),
+                (pred == Ne).into(),
+            )
         }
         /// p + c == p + d only if c == d; places inside different objects differ
-        compare_offsets "(icmp.eq (gep p 1) (gep p 2))" {
+        #[example = "(icmp.eq (gep p 1) (gep p 2))"]
+        fn compare_offsets() {
             if !pred.is_equality() || !s.ty(x).is_ptr() || s.is_zero(y) {
                 return None;
             }
             let (left, right) = (base_and_offset(s, s.cx, x), base_and_offset(s, s.cx, y));
-            let inside = |(base, offset): (Value, i64)| object_size(s, s.cx, base).is_some_and(|size| (offset as u64) < size);
+            let inside =
+                |(base, offset): (Value, i64)| object_size(s, s.cx, base).is_some_and(|size| (offset as u64) < size);
             let is_slot = |base: Value| matches!(s.op(base), Op::Alloca(..));
             let apart = (is_slot(left.0) || is_slot(right.0)) && inside(left) && inside(right);
             s.number_if(left.0 == right.0 || apart, ((left == right) == (pred == Eq)).into())
         }
         /// The ranges of the operands decide
-        compare_ranges "(icmp.ult (lshr x 2) 4)" {
+        #[example = "(icmp.ult (lshr x 2) 4)"]
+        fn compare_ranges() {
             let Some(limit) = s.as_unsigned(y) else {
                 s.thorough()?;
                 let right = range_of(s, s.cx, y).filter(|range| !range.is_full())?;
@@ -47,14 +59,16 @@ crate::rules! {
             s.truth(left.compare(pred, Range::constant(bits, limit))?)
         }
         /// x != c if a known bit of x differs from c's
-        compare_known_bits "(icmp.eq (shl x 1) 3)" {
+        #[example = "(icmp.eq (shl x 1) 3)"]
+        fn compare_known_bits() {
             s.thorough().filter(|()| pred.is_equality() && matches!(s.op(x), Op::Binary(_) | Op::Select))?;
             let (limit, known) = (s.as_unsigned(y)?, known_bits(s, s.cx, x));
             let differs = limit & known.zeros != 0 || !limit & known.ones != 0 || (limit == 0 && is_power_of_two(s, x));
             s.number_if(differs, (pred == Ne).into())
         }
         /// x & y <=u x; x %u y <u y; min(x, y) <= x; x +nsw 1 >s x, and the like
-        compare_with_own_operand "(icmp.sgt (add.nsw x 1) x)" {
+        #[example = "(icmp.sgt (add.nsw x 1) x)"]
+        fn compare_with_own_operand() {
             let outcome = against_operand(s, pred, x, y).or_else(|| against_operand(s, pred.swapped(), y, x))?;
             s.truth(outcome)
         }
@@ -62,7 +76,8 @@ crate::rules! {
 
     fn fcmp(s: Simplifier, pred: FloatPred, x: Value, y: Value) {
         /// The predicate accepts every outcome that is possible, or none
-        float_compare_outcomes "(fcmp.olt f f)" {
+        #[example = "(fcmp.olt f f)"]
+        fn float_compare_outcomes() {
             let (equal, less, unordered) = (1, 4, 8);
             let is_number = |value: Value| {
                 matches!(s.op(value), Op::Cast(planish_ir::CastOp::SiToFp | planish_ir::CastOp::UiToFp))
@@ -84,13 +99,22 @@ crate::rules! {
 
     fn select(s: Simplifier, condition: Value, x: Value, y: Value) {
         /// true ? x : y = x; false ? x : y = y
-        select_constant "(select 1 x y)" {
-            if s.is_undef_or_poison(condition) { Some(y) } else { s.as_unsigned(condition).map(|truth| if truth != 0 { x } else { y }) }
+        #[example = "(select 1 x y)"]
+        fn select_constant() {
+            if s.is_undef_or_poison(condition) {
+                Some(y)
+            } else {
+                s.as_unsigned(condition).map(|truth| if truth != 0 { x } else { y })
+            }
         }
         /// a ? x : x = x
-        select_same "(select a x x)" { (x == y).then_some(x) }
+        #[example = "(select a x x)"]
+        fn select_same() {
+            (x == y).then_some(x)
+        }
         /// a ? x : poison = x, and the same for undef if x is not poison
-        select_undefined "(select a x poison)" {
+        #[example = "(select a x poison)"]
+        fn select_undefined() {
             let yields = |arm: Value, other: Value| match s.op(arm) {
                 Op::Poison => Some(other),
                 Op::Undef => is_well_defined(s, s.cx, other).then_some(other),
@@ -99,23 +123,27 @@ crate::rules! {
             yields(x, y).or_else(|| yields(y, x))
         }
         /// a ? true : false = a, where either arm may be a itself
-        select_is_condition "(select a 1 (and a a))" {
-            let same = s.ty(condition) == s.ty && (s.is_all_ones(x) || x == condition) && (s.is_zero(y) || y == condition);
+        #[example = "(select a 1 (and a a))"]
+        fn select_is_condition() {
+            let same =
+                s.ty(condition) == s.ty && (s.is_all_ones(x) || x == condition) && (s.is_zero(y) || y == condition);
             same.then_some(condition)
         }
         /// x == y ? x : y = y, for integers
-        select_equal_arms "(select (icmp.eq x y) x y)" {
+        #[example = "(select (icmp.eq x y) x y)"]
+        fn select_equal_arms() {
             let (pred, left, right) = s.as_icmp(condition).filter(|parts| parts.0.is_equality() && s.ty.has_ints())?;
             ((left, right) == (x, y) || (left, right) == (y, x)).then_some(if pred == Eq { y } else { x })
         }
         /// a && b = a if a implies b, and false if it implies not b; dually for ||
-        select_implied "(select (icmp.ult x 3) (icmp.ugt x 5) 0)" {
+        #[example = "(select (icmp.ult x 3) (icmp.ugt x 5) 0)"]
+        fn select_implied() {
             s.thorough().filter(|()| s.ty == Type::I1)?;
             let (truth, other) = if s.is_zero(y) { (true, x) } else { (false, s.is_all_ones(x).then_some(y)?) };
             if implies(s, condition, truth, other)? == truth { Some(condition) } else { s.truth(!truth) }
         }
     }
-}
+);
 
 /// The outcome of `x pred y`, where `x` is computed from `y`.
 #[inline]

@@ -7,34 +7,54 @@ use planish_ir::{BinOp, BinOp::*, CastOp, CastOp::*, Flags, IndexList, Intrinsic
 /// How far a chain of insertions is searched.
 const MAX_CHAIN: usize = 128;
 
-crate::rules! {
+crate::rules!(
     fn float_binary(s: Simplifier, op: BinOp, x: Value, y: Value) {
         /// x * 1 = x / 1 = x
-        float_times_one "(fmul f 1.0)" { (matches!(op, FMul | FDiv) && s.float(y)? == 1.0).then_some(x) }
+        #[example = "(fmul f 1.0)"]
+        fn float_times_one() {
+            (matches!(op, FMul | FDiv) && s.float(y)? == 1.0).then_some(x)
+        }
         /// x + -0 = x - 0 = x, and with the other zero under nsz
-        float_plus_zero "(fadd f -0.0)" {
+        #[example = "(fadd f -0.0)"]
+        fn float_plus_zero() {
             let zero = s.float(y).filter(|&value| value == 0.0 && matches!(op, FAdd | FSub))?;
             let keeps_sign = zero.is_sign_negative() == (op == FAdd) || matches!(s.op(x), Op::Cast(SiToFp | UiToFp));
             (keeps_sign || s.flags.has(Flags::NSZ)).then_some(x)
         }
         /// x * 0 = 0 under nnan and nsz
-        float_times_zero "(fmul.nnan.nsz f 0.0)" { (op == FMul && s.flags.has(Flags::NNAN | Flags::NSZ) && s.is_zero(y)).then_some(y) }
+        #[example = "(fmul.nnan.nsz f 0.0)"]
+        fn float_times_zero() {
+            (op == FMul && s.flags.has(Flags::NNAN | Flags::NSZ) && s.is_zero(y)).then_some(y)
+        }
         /// x - x = 0 under nnan
-        float_minus_self "(fsub.nnan f f)" { (op == FSub && x == y && s.flags.has(Flags::NNAN)).then(|| s.f.zero(s.cx, s.ty)) }
+        #[example = "(fsub.nnan f f)"]
+        fn float_minus_self() {
+            (op == FSub && x == y && s.flags.has(Flags::NNAN)).then(|| s.f.zero(s.cx, s.ty))
+        }
     }
 
     fn unary(s: Simplifier, op: Op, x: Value) {
         /// -(-x) = x
-        negate_twice "(fneg (fneg f))" { (matches!(op, Op::FNeg) && matches!(s.op(x), Op::FNeg)).then(|| s.operand(x, 0)) }
+        #[example = "(fneg (fneg f))"]
+        fn negate_twice() {
+            (matches!(op, Op::FNeg) && matches!(s.op(x), Op::FNeg)).then(|| s.operand(x, 0))
+        }
         /// freeze x = x if x is well defined
-        freeze_defined "(freeze (freeze x))" { (matches!(op, Op::Freeze) && is_well_defined(s, s.cx, x)).then_some(x) }
+        #[example = "(freeze (freeze x))"]
+        fn freeze_defined() {
+            (matches!(op, Op::Freeze) && is_well_defined(s, s.cx, x)).then_some(x)
+        }
     }
 
     fn cast(s: Simplifier, op: CastOp, x: Value) {
         /// A cast to the same type does nothing
-        cast_to_same_type "(bitcast:i4 x)" { (s.ty(x) == s.ty).then_some(x) }
+        #[example = "(bitcast:i4 x)"]
+        fn cast_to_same_type() {
+            (s.ty(x) == s.ty).then_some(x)
+        }
         /// trunc (ext x) = x, and other casts that undo one that lost nothing
-        cast_round_trip "(trunc:i4 (sext:i8 x))" {
+        #[example = "(trunc:i4 (sext:i8 x))"]
+        fn cast_round_trip() {
             let Op::Cast(inner) = s.op(x) else { return None };
             let source = Some(s.operand(x, 0)).filter(|&source| s.ty(source) == s.ty)?;
             let undone = match (inner, op) {
@@ -54,21 +74,29 @@ crate::rules! {
 
     fn gep(s: Simplifier, element: Type, base: Value, indices: &[Value]) {
         /// p + 0 = p
-        offset_zero "(gep p 0)" {
-            let stays = indices.iter().all(|&index| s.is_zero(index)) || (indices.len() == 1 && s.cx.size_of(element) == 0);
+        #[example = "(gep p 0)"]
+        fn offset_zero() {
+            let stays =
+                indices.iter().all(|&index| s.is_zero(index)) || (indices.len() == 1 && s.cx.size_of(element) == 0);
             (stays && s.ty(base) == s.ty).then_some(base)
         }
         /// An offset from poison or undef is the same
-        offset_of_undefined "(gep poison x)" { (s.is_undef_or_poison(base) && s.ty(base) == s.ty).then_some(base) }
+        #[example = "(gep poison x)"]
+        fn offset_of_undefined() {
+            (s.is_undef_or_poison(base) && s.ty(base) == s.ty).then_some(base)
+        }
     }
 
     fn extract_value(s: Simplifier, whole: Value, path: &[u32]) {
         /// The member that was inserted there
-        extract_inserted_member "(extractvalue.0 (insertvalue.1 (insertvalue.0 pair x) y))" {
+        #[example = "(extractvalue.0 (insertvalue.1 (insertvalue.0 pair x) y))"]
+        fn extract_inserted_member() {
             let (mut whole, mut path) = (whole, path);
             for _ in 0..MAX_CHAIN {
                 let Op::InsertValue(inserted) = s.op(whole) else {
-                    let member = path.iter().try_fold(s.as_constant(whole)?, |part, &index| s.cx.const_member(part, index.into()));
+                    let member = path
+                        .iter()
+                        .try_fold(s.as_constant(whole)?, |part, &index| s.cx.const_member(part, index.into()));
                     return Some(s.f.constant(s.cx, member?));
                 };
                 let inserted = s.cx.indices(inserted);
@@ -85,7 +113,8 @@ crate::rules! {
 
     fn insert_value(s: Simplifier, op: Op, whole: Value, member: Value) {
         /// Inserting poison, or the member that is there, changes nothing
-        insert_same_member "(extractvalue.1 (insertvalue.0 (insertvalue.1 pair x) poison:i4))" {
+        #[example = "(extractvalue.1 (insertvalue.0 (insertvalue.1 pair x) poison:i4))"]
+        fn insert_same_member() {
             let is_there = matches!((op, s.op(member)), (Op::InsertValue(to), Op::ExtractValue(from)) if to == from && s.operand(member, 0) == whole);
             (is_there || matches!(s.op(member), Op::Poison)).then_some(whole)
         }
@@ -93,12 +122,15 @@ crate::rules! {
 
     fn extract_lane(s: Simplifier, vector: Value, index: Value) {
         /// The lane that was inserted or shuffled there
-        extract_inserted_lane "(extractelement (shuffle.1.0 (insertelement v x 1) v) 0)" {
+        #[example = "(extractelement (shuffle.1.0 (insertelement v x 1) v) 0)"]
+        fn extract_inserted_lane() {
             let (mut vector, mut lane) = (vector, s.as_unsigned(index)?);
             for _ in 0..MAX_CHAIN {
                 match s.op(vector) {
                     _ if lane >= s.ty(vector).lanes().into() => return s.poison_if(true),
-                    Op::InsertElement if s.as_unsigned(s.operand(vector, 2))? == lane => return Some(s.operand(vector, 1)),
+                    Op::InsertElement if s.as_unsigned(s.operand(vector, 2))? == lane => {
+                        return Some(s.operand(vector, 1));
+                    }
                     Op::InsertElement => vector = s.operand(vector, 0),
                     Op::Shuffle(mask) => {
                         let (picked, lanes) = (s.cx.indices(mask)[lane as usize], s.ty(s.operand(vector, 0)).lanes());
@@ -114,7 +146,8 @@ crate::rules! {
 
     fn insert_lane(s: Simplifier, vector: Value, value: Value, index: Value) {
         /// Inserting poison, or the lane that is there, changes nothing
-        insert_same_lane "(insertelement v (extractelement v 1) 1)" {
+        #[example = "(insertelement v (extractelement v 1) 1)"]
+        fn insert_same_lane() {
             let is_there = matches!(s.op(value), Op::ExtractElement) && s.pair(value) == (vector, index);
             (is_there || matches!(s.op(value), Op::Poison)).then_some(vector)
         }
@@ -122,15 +155,19 @@ crate::rules! {
 
     fn shuffle(s: Simplifier, x: Value, y: Value, mask: &[u32]) {
         /// A shuffle that keeps one input's lanes in place is that input
-        shuffle_identity "(shuffle.0.1 v v)" {
-            let keeps = |first: u32| (first..).zip(mask).all(|(lane, &picked)| picked == lane || picked == IndexList::POISON_LANE);
+        #[example = "(shuffle.0.1 v v)"]
+        fn shuffle_identity() {
+            let keeps = |first: u32| {
+                (first..).zip(mask).all(|(lane, &picked)| picked == lane || picked == IndexList::POISON_LANE)
+            };
             (s.ty(x) == s.ty).then(|| if keeps(0) { Some(x) } else { keeps(s.ty.lanes()).then_some(y) })?
         }
     }
 
     fn call(s: Simplifier, intrinsic: Intrinsic, x: Value, y: Value, rest: &[Value]) {
         /// min(x, y) = x if x is y, or cannot be larger; min(min(x, y), y) = min(x, y)
-        min_max_decided "(umin (and x 3) 5)" {
+        #[example = "(umin (and x 3) 5)"]
+        fn min_max_decided() {
             let pred = match intrinsic {
                 Intrinsic::SMin => planish_ir::IntPred::Slt,
                 Intrinsic::SMax => planish_ir::IntPred::Sgt,
@@ -139,32 +176,44 @@ crate::rules! {
                 _ => return None,
             };
             [(x, y), (y, x)].into_iter().find_map(|(kept, other)| {
-                let covers = s.as_min_max(kept).is_some_and(|inner| inner.0 == pred && (inner.1 == other || inner.2 == other));
-                let wins = || s.thorough().and_then(|()| range_of(s, s.cx, other)?.compare(pred, range_of(s, s.cx, kept)?));
+                let covers =
+                    s.as_min_max(kept).is_some_and(|inner| inner.0 == pred && (inner.1 == other || inner.2 == other));
+                let wins =
+                    || s.thorough().and_then(|()| range_of(s, s.cx, other)?.compare(pred, range_of(s, s.cx, kept)?));
                 (kept == other || covers || wins() == Some(false)).then_some(kept)
             })
         }
         /// abs x = x if x >= 0
-        abs_of_non_negative "(abs (lshr x 1) 0)" { (intrinsic == Intrinsic::Abs && is_non_negative(s, s.cx, x)).then_some(x) }
+        #[example = "(abs (lshr x 1) 0)"]
+        fn abs_of_non_negative() {
+            (intrinsic == Intrinsic::Abs && is_non_negative(s, s.cx, x)).then_some(x)
+        }
         /// Rounding or taking the magnitude twice is doing it once
-        idempotent_call "(fabs (fabs f))" {
+        #[example = "(fabs (fabs f))"]
+        fn idempotent_call() {
             use Intrinsic::*;
-            s.as_intrinsic(x, intrinsic).filter(|_| matches!(intrinsic, Abs | FAbs | Floor | Ceil | Trunc | Rint | Round | RoundEven)).map(|_| x)
+            s.as_intrinsic(x, intrinsic)
+                .filter(|_| matches!(intrinsic, Abs | FAbs | Floor | Ceil | Trunc | Rint | Round | RoundEven))
+                .map(|_| x)
         }
         /// Reversing bits or bytes twice changes nothing
-        reverse_twice "(bitreverse (bitreverse x))" {
+        #[example = "(bitreverse (bitreverse x))"]
+        fn reverse_twice() {
             s.as_intrinsic(x, intrinsic).filter(|_| matches!(intrinsic, Intrinsic::BSwap | Intrinsic::BitReverse))
         }
         /// A funnel shift by a multiple of the width gives one input
-        funnel_shift_by_zero "(fshl x y 4)" {
-            let shift = s.as_unsigned(*rest.get(1).filter(|_| matches!(intrinsic, Intrinsic::FShl | Intrinsic::FShr))?)?;
+        #[example = "(fshl x y 4)"]
+        fn funnel_shift_by_zero() {
+            let shift =
+                s.as_unsigned(*rest.get(1).filter(|_| matches!(intrinsic, Intrinsic::FShl | Intrinsic::FShr))?)?;
             shift.is_multiple_of(s.ty.scalar_bits().into()).then_some(if intrinsic == Intrinsic::FShl { x } else { y })
         }
     }
 
     fn phi(s: Simplifier, phi: Value) {
         /// A phi of one value, itself and undefined values is that value, if it is defined everywhere
-        phi_of_one_value "(phi a x poison)" {
+        #[example = "(phi a x poison)"]
+        fn phi_of_one_value() {
             let (mut only, mut undefined) = (None, None);
             for &input in s.operands(phi).iter().filter(|&&input| input != phi) {
                 if s.is_undef_or_poison(input) {
@@ -173,15 +222,16 @@ crate::rules! {
                     return None;
                 }
             }
-            let is_everywhere = |value: Value| s.block_of(value).is_none_or(|block| block == s.entry() && !s.op(value).is_terminator());
+            let is_everywhere =
+                |value: Value| s.block_of(value).is_none_or(|block| block == s.entry() && !s.op(value).is_terminator());
             match (only, undefined) {
-                (Some(value), Some(gap)) => {
-                    (is_everywhere(value) && (matches!(s.op(gap), Op::Poison) || is_well_defined(s, s.cx, value))).then_some(value)
-                }
+                (Some(value), Some(gap)) => (is_everywhere(value)
+                    && (matches!(s.op(gap), Op::Poison) || is_well_defined(s, s.cx, value)))
+                .then_some(value),
                 // In a loop that cannot be reached, the one value may come later in the phi's own block.
                 (Some(value), None) => (s.block_of(value) != s.block_of(phi)).then_some(value),
                 (None, _) => undefined,
             }
         }
     }
-}
+);
