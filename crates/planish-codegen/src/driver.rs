@@ -2,7 +2,7 @@
 
 use crate::mir::MFunction;
 use crate::regalloc::{self, Allocator, Snapshot};
-use crate::{Backend, Machine, cleanup, layout, print};
+use crate::{Backend, Machine, cleanup, hoist, layout, print};
 use planish_ir::{Attr, Context, Error, Function, Result};
 use planish_object::code::FunctionCode;
 use planish_pass::Analyses;
@@ -21,6 +21,7 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Select,
+    Hoist,
     Cleanup,
     Allocate,
     Frame,
@@ -28,12 +29,13 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub const ALL: &[Self] = &[Self::Select, Self::Cleanup, Self::Allocate, Self::Frame, Self::Placement];
+    pub const ALL: &[Self] = &[Self::Select, Self::Hoist, Self::Cleanup, Self::Allocate, Self::Frame, Self::Placement];
 
     /// The name in `-print-after`, `-time-passes` and `-stop-after`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Select => "isel",
+            Self::Hoist => "machine-licm",
             Self::Cleanup => "machine-cleanup",
             Self::Allocate => "regalloc",
             Self::Frame => "prologepilog",
@@ -110,11 +112,12 @@ fn run_stages<B: Backend>(
         let snapshot = is_checked.then(|| Snapshot::new(&code, &machine));
         watcher.timed(stage.name(), || {
             match stage {
+                Stage::Hoist if optimize => hoist::run(&mut code),
                 Stage::Cleanup => cleanup::run(&mut code),
                 Stage::Allocate => regalloc::allocate(&mut code, &machine, allocator)?,
                 Stage::Frame => machine.lower_frame(&mut code)?,
                 Stage::Placement if optimize => layout::place_blocks(&mut code, for_size),
-                Stage::Select | Stage::Placement => {}
+                Stage::Select | Stage::Hoist | Stage::Placement => {}
             }
             Ok::<(), Error>(())
         })?;

@@ -4,6 +4,7 @@ mod backend;
 mod cfg;
 mod cleanup;
 mod driver;
+mod hoist;
 mod layout;
 pub mod legalize;
 pub mod mir;

@@ -1,11 +1,12 @@
 //! The passes that only bring loops into a form, or tidy them.
 
 use planish_analysis::control::SimpleLoop;
-use planish_analysis::facts::{Patterns, implies};
-use planish_ir::{Context, Function, Op, Result};
+use planish_analysis::facts::{Patterns, implies, poison_implies};
+use planish_ir::{BinOp, Builder, Context, Function, Op, Result, Value};
 use planish_pass::Analyses;
 use planish_rewrite::loops::{LoopContext, close_loop, simplify_loops};
 use planish_rewrite::values::{Effort, erase_if_dead, fold_terminator, simplify};
+use smallvec::SmallVec;
 
 pub fn loop_simplify(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
     simplify_loops(f, cx, analyses);
@@ -35,6 +36,56 @@ pub fn resolve_next_values(f: &mut Function, cx: &Context, current: SimpleLoop) 
             erase_if_dead(f, cx, next);
         }
     }
+}
+
+/// Where selects step two counters as an odometer does, as Julia's Cartesian ranges are stepped, gives each its own
+/// back edge. Simplifying then makes two loops of them.
+pub fn separate_nest(f: &mut Function, cx: &Context, current: SimpleLoop) -> Option<()> {
+    let (condition, stays) = current.exit_test(f, current.latch)?;
+    let phis: SmallVec<[(Value, Value, Value); 4]> = f
+        .phis(current.header)
+        .map(|phi| {
+            let (start, next) = current.start_and_next(f, phi);
+            (phi, start, next)
+        })
+        .collect();
+    let (carry, carries) = phis.iter().find_map(|&(phi, _, next)| {
+        let (carry, if_true, if_false) = f.as_select(next)?;
+        (if_true == phi || if_false == phi).then_some((carry, if_false == phi))
+    })?;
+    let arm = |f: &Function, value: Value, truth: bool| match f.as_select(value) {
+        Some((tested, if_true, if_false)) if tested == carry => {
+            if truth {
+                if_true
+            } else {
+                if_false
+            }
+        }
+        _ => value,
+    };
+    let restarts = |&(phi, start, next): &(Value, Value, Value)| {
+        arm(f, next, carries) == start
+            && f.as_binary_imm(arm(f, next, !carries), BinOp::Add).is_some_and(|step| step.0 == phi)
+    };
+    let parts = if stays { f.as_logical_or(condition) } else { f.as_logical_and(condition) };
+    let decides = |part: Value| implies(f, carry, !carries, part) == Some(stays);
+    let goes_on = f.as_unsigned(arm(f, condition, !carries)) == Some(stays.into())
+        || parts.is_some_and(|(first, second)| decides(first) || decides(second));
+    if !goes_on || !phis.iter().any(restarts) || !poison_implies(f, cx, carry, condition) {
+        return None;
+    }
+    let end = f.terminator(current.latch);
+    let outer = f.split_block(end);
+    let targets = if carries { [outer, current.header] } else { [current.header, outer] };
+    Builder::before(f, cx, f.terminator(current.latch)).branch(carry, targets[0], targets[1]);
+    for (phi, _, next) in phis {
+        f.add_incoming(phi, current.latch, arm(f, next, !carries));
+        f.set_incoming_from(phi, outer, arm(f, next, carries));
+        erase_if_dead(f, cx, next);
+    }
+    f.set_operand(end, 0, arm(f, condition, carries));
+    erase_if_dead(f, cx, condition);
+    Some(())
 }
 
 pub fn simplify_insts(f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {

@@ -1,10 +1,11 @@
 //! Inductive range check elimination: where no check can fail before the loop ends, a copy without them runs.
 
-use crate::likelihood::{is_failure, is_for_size, mark_unlikely};
+use crate::licm::hoist_again;
+use crate::likelihood::{CHECKS_PASS, is_failure, is_for_size};
 use planish_analysis::control::{Evolution, Linear, SimpleLoop};
 use planish_ir::{Block, Context, Function, IntPred, Op, Result};
-use planish_pass::Analyses;
-use planish_rewrite::loops::{Expander, Hints, copyable_size, for_each_innermost_loop, version_loop};
+use planish_pass::{Analyses, Environment};
+use planish_rewrite::loops::{Expander, Hints, copyable_size, for_each_innermost_loop, set_odds, version_loop};
 use planish_rewrite::values::erase_if_dead;
 use smallvec::SmallVec;
 
@@ -15,13 +16,13 @@ const SIZE_PER_CHECK: usize = 16;
 pub fn run(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
     if !is_for_size(f, cx) {
         for_each_innermost_loop(f, cx, analyses, |f, current, analyses| {
-            analyses.env.count("irce", "checks removed", remove_checks(f, cx, current).unwrap_or(0));
+            analyses.env.count("irce", "checks removed", remove_checks(f, cx, analyses.env, current).unwrap_or(0));
         });
     }
     Ok(())
 }
 
-fn remove_checks(f: &mut Function, cx: &Context, current: SimpleLoop) -> Option<usize> {
+fn remove_checks(f: &mut Function, cx: &Context, env: &Environment, current: SimpleLoop) -> Option<usize> {
     let hints = Hints::of(f, cx, current.latch);
     let calls = |inst| matches!(f.op(inst), Op::Call(_) | Op::Invoke(_)) && f.intrinsic(inst).is_none();
     if current.blocks().len() == 1 || hints.is_set(Hints::ONLY_FORCED) || current.insts(f).any(calls) {
@@ -50,17 +51,26 @@ fn remove_checks(f: &mut Function, cx: &Context, current: SimpleLoop) -> Option<
             });
         }
     }
-    let limit = limit.filter(|_| checks.len() * SIZE_PER_CHECK >= size)?;
-    let mut expander = Expander::before(cx, f.terminator(current.preheader));
-    let [last, limit] = [&back_edges, &limit].map(|sum| expander.defined(f, &evolution, sum));
-    let all_pass = expander.builder(f).icmp(IntPred::Ult, last, limit);
-    let map = version_loop(f, cx, current, all_pass);
-    hints.apply(f, map.block(current.latch), &[], &[(Hints::ONLY_FORCED, None)]);
-    mark_unlikely(f, cx, current.preheader);
+    let limit = limit?;
+    let always_pass = evolution.proves(f, IntPred::Ult, &back_edges, &limit);
+    if !always_pass && checks.len() * SIZE_PER_CHECK < size {
+        return None;
+    }
+    let mut preheader = current.preheader;
+    if !always_pass {
+        let mut expander = Expander::before(cx, f.terminator(current.preheader));
+        let [last, limit] = [&back_edges, &limit].map(|sum| expander.defined(f, &evolution, sum));
+        let all_pass = expander.builder(f).icmp(IntPred::Ult, last, limit);
+        let map = version_loop(f, cx, current, all_pass);
+        hints.apply(f, map.block(current.latch), &[], &[(Hints::ONLY_FORCED, None)]);
+        set_odds(f, cx, current.preheader, CHECKS_PASS);
+        preheader = f.succs(preheader)[0];
+    }
     for &(block, stays) in &checks {
         let condition = f.operand(f.terminator(block), 0);
         f.set_jump(block, f.succs(block)[usize::from(!stays)]);
         erase_if_dead(f, cx, condition);
     }
+    hoist_again(f, cx, env, SimpleLoop { preheader, ..current });
     Some(checks.len())
 }

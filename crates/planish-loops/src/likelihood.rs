@@ -1,6 +1,6 @@
 //! What is likely to run, and so worth code.
 
-use planish_ir::{Attr, Block, Context, Function, Op, Type, Word};
+use planish_ir::{Attr, Block, Context, Function, Op};
 
 /// Whether the function asks for small code.
 pub fn is_for_size(f: &Function, cx: &Context) -> bool {
@@ -16,9 +16,5 @@ pub fn is_failure(f: &Function, block: Block) -> bool {
     path.any(|block| f.op(f.terminator(block)) == Op::Unreachable)
 }
 
-/// Says that the second edge of the block's branch is hardly ever taken.
-pub fn mark_unlikely(f: &mut Function, cx: &Context, block: Block) {
-    let weights = [2000, 1].map(|weight| cx.md_value(cx.const_int(Type::I32, weight)));
-    let node = cx.md_tuple([cx.md_string("branch_weights")].into_iter().chain(weights));
-    f.set_attachment(f.terminator(block), Word::PROF, Some(node));
-}
+/// The odds of a branch whose second edge leads to a check that fails.
+pub const CHECKS_PASS: [i64; 2] = [2000, 1];

@@ -1,6 +1,6 @@
 //! Turns `while` loops into guarded `do` loops: the header is copied into the preheader, and becomes the latch.
 
-use crate::forms::resolve_next_values;
+use crate::forms::{resolve_next_values, separate_nest};
 use crate::likelihood::is_failure;
 use planish_analysis::control::SimpleLoop;
 use planish_ir::{Block, Context, Function, Op, Place, Result, Value, Word};
@@ -17,10 +17,14 @@ pub struct Rotate {
 impl LoopPass for Rotate {
     fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
         let current = at.current;
+        if separate_nest(f, cx, current).is_some() {
+            return Ok(());
+        }
         resolve_next_values(f, cx, current);
-        let ends_loop = |block| f.succs(block).iter().any(|&succ| !current.contains(succ) && !is_failure(f, succ));
+        let ends_loop =
+            |f: &Function, block| f.succs(block).iter().any(|&succ| !current.contains(succ) && !is_failure(f, succ));
         let is_rotated =
-            ends_loop(current.latch) || (current.is_exiting(f, current.latch) && !ends_loop(current.header));
+            ends_loop(f, current.latch) || (current.is_exiting(f, current.latch) && !ends_loop(f, current.header));
         if is_rotated || fold_latch(f, cx, current) || !self.copies_header {
             return Ok(());
         }
@@ -31,6 +35,11 @@ impl LoopPass for Rotate {
             && !f.is_address_taken(current.header)
             && f.insts(current.header).all(can_copy)
         {
+            // A check at the top is only on the way to the loop's real test.
+            let is_test = |&block: &Block| current.runs_each_iteration(block) && ends_loop(f, block);
+            let way = current.blocks().iter().position(is_test).map_or(&[][..], |index| &current.blocks()[..=index]);
+            let way_size: usize = way.iter().flat_map(|&block| f.insts(block)).map(|inst| inst_size(f, inst)).sum();
+            at.revisit = way.len() > 1 && way_size <= MAX_HEADER;
             rotate(f, cx, current);
             at.analyses.env.count("loop-rotate", "loops rotated", 1);
         }

@@ -3,13 +3,14 @@
 //! A test that leaves the loop before anything has happened just moves to the preheader. Any other needs two copies
 //! of the loop. All the checks that fail into `unreachable` share one such copy, which nothing optimizes further.
 
-use crate::likelihood::{is_failure, is_for_size, mark_unlikely};
+use crate::likelihood::{CHECKS_PASS, is_failure, is_for_size};
 use planish_analysis::control::{Evolution, SimpleLoop};
 use planish_analysis::facts::{Patterns, is_well_defined};
-use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Type, Value};
+use planish_ir::{BinOp, Block, Builder, Context, Function, IntPred, Op, Result, Type, Value};
 use planish_rewrite::loops::{
-    Hints, LoopContext, LoopPass, close_loop, copyable_size, fold_blocks, fold_trivial_phis, version_loop,
+    Hints, LoopContext, LoopPass, close_loop, copyable_size, fold_blocks, fold_trivial_phis, set_odds, version_loop,
 };
+use planish_rewrite::values::erase_if_dead;
 use smallvec::SmallVec;
 
 /// How many copies there are of the loop that this one came from.
@@ -17,6 +18,7 @@ const COPIES: &str = "planish.loop.unswitch.copies";
 const MAX_SIZE: usize = 80;
 /// For all the copies of one loop together.
 const MAX_TOTAL_SIZE: usize = 360;
+const MAX_STEPPING: usize = 3;
 
 pub struct Unswitch {
     pub trivial: bool,
@@ -30,7 +32,7 @@ impl LoopPass for Unswitch {
     fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
         let (current, env) = (at.current, at.analyses.env);
         let hints = Hints::of(f, cx, current.latch);
-        if self.trivial && hoist_exits(f, cx, current) {
+        if self.trivial && (remove_passing_checks(f, cx, current) || hoist_exits(f, cx, current)) {
             env.count("simple-loop-unswitch", "loops with exits hoisted", 1);
             at.revisit = true;
         } else if self.nontrivial
@@ -76,6 +78,32 @@ fn all_met(builder: &mut Builder, requirements: &[Requirement]) -> Value {
 fn assume(f: &mut Function, cx: &Context, (condition, truth): Requirement, is_inside: impl Fn(Block) -> bool) {
     let constant = f.bool(cx, truth);
     f.replace_uses_if(condition, constant, |f, at| is_inside(f.block(at.user)));
+}
+
+/// Removes the checks that the loop ends too soon to fail, and says whether there were any.
+fn remove_passing_checks(f: &mut Function, cx: &Context, current: SimpleLoop) -> bool {
+    const MAX_CHECKS: usize = 16;
+    let check = |&block: &Block| {
+        let (condition, stays) =
+            current.exit_test(f, block).filter(|_| block != current.latch && current.owns(block))?;
+        is_failure(f, f.succs(block)[usize::from(stays)]).then_some((block, condition, stays))
+    };
+    let mut checks: SmallVec<[_; 8]> = current.blocks().iter().filter_map(check).take(MAX_CHECKS).collect();
+    let mut evolution = Evolution::new(cx, current);
+    let Some(limit) = checks.first().and_then(|_| evolution.exit_count(f, current.latch)).filter(|count| count.exact)
+    else {
+        return false;
+    };
+    checks.retain(|&mut (_, condition, stays)| {
+        evolution
+            .holds_for(f, condition, stays)
+            .is_some_and(|count| evolution.proves(f, IntPred::Ult, &limit.passes, &count.passes))
+    });
+    for &(block, condition, stays) in &checks {
+        f.set_jump(block, f.succs(block)[usize::from(!stays)]);
+        erase_if_dead(f, cx, condition);
+    }
+    !checks.is_empty()
 }
 
 /// Moves the invariant tests at the top of the loop to the preheader, and says whether there were any.
@@ -180,49 +208,59 @@ fn invariant_checks(f: &Function, current: SimpleLoop) -> SmallVec<[Requirement;
     found
 }
 
-/// An invariant condition that decides a branch, or that keeps an address from advancing steadily.
-fn best_condition(f: &Function, cx: &Context, current: SimpleLoop) -> Option<Value> {
-    let mut evolution = Evolution::new(cx, current);
-    let own_insts = current.blocks().iter().filter(|&&block| current.owns(block)).flat_map(|&block| f.insts(block));
-    let mut tests =
-        own_insts.filter(|&inst| matches!(f.op(inst), Op::CondBr | Op::Select) && f.ty(f.operand(inst, 0)) == Type::I1);
-    tests.find_map(|inst| {
-        let condition = f.operand(inst, 0);
-        if f.op(inst) == Op::CondBr {
-            return [true, false]
-                .into_iter()
-                .find_map(|truth| Some(requirements(f, current, condition, truth).first()?.0));
+/// An invariant condition that decides a branch.
+fn branch_condition(f: &Function, current: SimpleLoop) -> Option<Requirement> {
+    let ends = current.blocks().iter().filter(|&&block| current.owns(block)).map(|&block| f.terminator(block));
+    let conditions = ends.filter(|&end| f.op(end) == Op::CondBr).map(|end| f.operand(end, 0));
+    conditions
+        .flat_map(|condition| [true, false].map(|truth| requirements(f, current, condition, truth)))
+        .flatten()
+        .next()
+}
+
+/// The invariant conditions under which a select is an index that steps, as in Julia's broadcasts.
+fn stepping_conditions(f: &Function, cx: &Context, current: SimpleLoop) -> SmallVec<[Requirement; 8]> {
+    let (mut evolution, mut found) = (Evolution::new(cx, current), SmallVec::<[Requirement; 8]>::new());
+    for (condition, if_true, if_false) in current.insts(f).filter_map(|inst| f.as_select(inst)) {
+        let is_new =
+            f.ty(condition) == Type::I1 && !f.is_constant(condition) && found.iter().all(|known| known.0 != condition);
+        if is_new && current.is_invariant(f, condition) {
+            let arm =
+                [(if_true, true), (if_false, false)].into_iter().find(|arm| evolution.varying(f, arm.0).is_some());
+            found.extend(arm.map(|arm| (condition, arm.1)));
         }
-        let is_invariant = current.is_invariant(f, condition) && !f.is_constant(condition) && current.is_innermost();
-        (is_invariant && f.operands(inst)[1..].iter().any(|&arm| evolution.varying(f, arm).is_some()))
-            .then_some(condition)
-    })
+    }
+    found
 }
 
 fn copy(f: &mut Function, cx: &Context, current: SimpleLoop, hints: Hints) -> bool {
-    let copies = hints.value(COPIES).unwrap_or(1) as usize;
-    if copyable_size(f, cx, current, MAX_SIZE.min(MAX_TOTAL_SIZE / 2 / copies.max(1))).is_none() {
-        return false;
-    }
+    let copies = hints.value(COPIES).unwrap_or(1).clamp(1, MAX_TOTAL_SIZE as u64) as usize;
+    let Some(size) = copyable_size(f, cx, current, MAX_SIZE.min(MAX_TOTAL_SIZE / 2 / copies)) else { return false };
     let mut needed = if current.is_innermost() { invariant_checks(f, current) } else { SmallVec::new() };
-    let are_checks = !needed.is_empty();
-    if !are_checks {
-        let Some(condition) = best_condition(f, cx, current) else { return false };
-        needed.push((condition, true));
+    // Whether the copy is the rare case, which is left as it is.
+    let mut is_last_resort = !needed.is_empty();
+    if !is_last_resort {
+        needed.extend(branch_condition(f, current));
     }
+    if needed.is_empty() && current.is_innermost() {
+        needed = stepping_conditions(f, cx, current);
+        // With too many cases to tell apart, the likeliest is the one where every index steps.
+        is_last_resort = needed.len() > MAX_STEPPING || (size * copies) << needed.len() > MAX_TOTAL_SIZE;
+        needed.truncate(if is_last_resort { usize::MAX } else { 1 });
+    }
+    let Some(&(first, truth)) = needed.first() else { return false };
     let met = all_met(&mut Builder::before(f, cx, f.terminator(current.preheader)), &needed);
     let first_copy = f.block_count();
     let map = version_loop(f, cx, current, met);
-    let copied = || current.blocks().iter().map(|&block| map.block(block));
-    if are_checks {
+    if is_last_resort {
         hints.apply(f, map.block(current.latch), &[], &[(Hints::ONLY_FORCED, None)]);
-        mark_unlikely(f, cx, current.preheader);
+        set_odds(f, cx, current.preheader, CHECKS_PASS);
     } else {
-        assume(f, cx, (needed[0].0, false), |block| block.as_u32() as usize >= first_copy);
+        assume(f, cx, (first, !truth), |block| block.as_u32() as usize >= first_copy);
         for latch in [current.latch, map.block(current.latch)] {
             hints.apply(f, latch, &[], &[(COPIES, Some(2 * copies as u32))]);
         }
-        fold_blocks(f, cx, copied());
+        fold_blocks(f, cx, current.blocks().iter().map(|&block| map.block(block)));
     }
     needed.iter().for_each(|&requirement| assume(f, cx, requirement, |block| current.contains(block)));
     fold_blocks(f, cx, current.blocks().iter().copied());

@@ -1,5 +1,6 @@
 //! Loop-invariant code motion: hoists to the preheader, sinks to the exits, and promotes memory to registers.
 
+mod available;
 mod memory;
 mod promote;
 
@@ -7,8 +8,9 @@ use memory::LoopMemory;
 use planish_analysis::control::{SimpleLoop, branch_weights};
 use planish_analysis::facts::is_safe_to_speculate;
 use planish_ir::{Attr, AttrSlot, Block, Context, Function, Op, Place, Result, Type, Value};
+use planish_pass::Environment;
 use planish_rewrite::loops::{LoopContext, LoopPass};
-use planish_rewrite::values::{Effort, drop_position_facts, simplify};
+use planish_rewrite::values::{Effort, drop_position_facts, merge_into, simplify};
 
 /// What fewer of the iterations reach is not worth a register for the whole loop.
 const MIN_SHARE: f32 = 1.0 / 20.0;
@@ -23,7 +25,11 @@ impl LoopPass for Licm {
         let (current, env) = (at.current, at.analyses.env);
         let shares = shares(f, cx, current);
         let is_frequent = |block: Block| {
-            current.loops.index_in(current.id, block).and_then(|index| shares.get(index)).is_none_or(|&share| share >= MIN_SHARE)
+            current
+                .loops
+                .index_in(current.id, block)
+                .and_then(|index| shares.get(index))
+                .is_none_or(|&share| share >= MIN_SHARE)
         };
         let mut memory = LoopMemory::new(env, current);
         let mut hoisted = self.hoist(f, cx, current, &mut memory, &is_frequent);
@@ -36,6 +42,12 @@ impl LoopPass for Licm {
         env.count("licm", "instructions sunk", sink(f, cx, current));
         Ok(())
     }
+}
+
+/// Hoists from a loop that has just lost exits.
+pub fn hoist_again(f: &mut Function, cx: &Context, env: &Environment, current: SimpleLoop) {
+    Licm { speculates: true }
+        .hoist(f, cx, current, &mut LoopMemory::new(env, current), &|block| current.runs_each_iteration(block));
 }
 
 /// For each block of the loop, about what share of the iterations reach it. Empty if that is most for all of them.
@@ -114,11 +126,16 @@ impl Licm {
                 let loses_facts = || f.op(inst).access().is_some() || f.op(inst).call_info().is_some();
                 let may_run = is_certain || ((self.speculates || !loses_facts()) && is_safe_to_speculate(f, cx, inst));
                 if may_run && (!f.may_read(cx, inst) || memory.is_unchanged_for(f, cx, inst)) {
+                    count += 1;
+                    if let Some(earlier) = available::before_loop(f, cx, current, &mut memory.aliases, inst) {
+                        merge_into(f, cx, earlier, inst, false);
+                        f.replace(inst, earlier);
+                        continue;
+                    }
                     if !is_certain {
                         drop_position_facts(f, cx, inst);
                     }
                     f.place(inst, place);
-                    count += 1;
                 }
             }
         }

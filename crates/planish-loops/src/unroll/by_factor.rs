@@ -4,7 +4,7 @@ use super::{Unroll, is_requested};
 use crate::likelihood::is_for_size;
 use planish_analysis::control::{Evolution, SimpleLoop};
 use planish_ir::{BinOp, Builder, Context, Flags, Function, IntPred, Op, Place, Type, Value};
-use planish_rewrite::loops::{Expander, Hints, close_loop, copyable_size};
+use planish_rewrite::loops::{Expander, Hints, close_loop, copyable_size, set_odds};
 use planish_rewrite::values::{CloneMap, erase_if_dead};
 use smallvec::SmallVec;
 
@@ -151,6 +151,8 @@ fn build(
         let last = f.incoming_from(phi, current.latch).expect("the latch leads to the exit");
         f.add_incoming(phi, middle, map.value(last));
     }
+    set_odds(f, cx, current.preheader, [1, 3]);
+    set_odds(f, cx, current.latch, [1, 1]);
     Hints::of(f, cx, current.latch).apply(f, main, &["llvm.loop.unroll."], &[(Hints::NO_UNROLL, None)]);
     for index in (first_new..f.value_count()).rev() {
         erase_if_dead(f, cx, Value::from_u32(index as u32));

@@ -69,7 +69,12 @@ fn unroll_wholly(f: &mut Function, cx: &Context, env: &Environment, evolution: &
     /// A loop that may end sooner than its bound gains less.
     const MAX_BOUNDED_TRIPS: u64 = 8;
     let current = evolution.current;
-    let Some(size) = copyable_size(f, cx, current, if is_requested(hints) { MAX_UNROLLED_ON_REQUEST } else { MAX_UNROLLED_OVER_SLOTS }) else {
+    let Some(size) = copyable_size(
+        f,
+        cx,
+        current,
+        if is_requested(hints) { MAX_UNROLLED_ON_REQUEST } else { MAX_UNROLLED_OVER_SLOTS },
+    ) else {
         return false;
     };
     let simulated = simulate::trips(f, cx, current);

@@ -16,7 +16,9 @@ fn recipe(f: &Function, current: SimpleLoop, value: Value) -> Option<SmallVec<[V
             Op::Int(_) => continue,
             _ if steps.contains(&value) => continue,
             _ if steps.len() == MAX_STEPS || !f.ty(value).is_int() || current.is_invariant(f, value) => return None,
-            Op::Phi if f.block(value) == current.header => pending.extend(<[Value; 2]>::from(current.start_and_next(f, value))),
+            Op::Phi if f.block(value) == current.header => {
+                pending.extend(<[Value; 2]>::from(current.start_and_next(f, value)))
+            }
             Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::Select => pending.extend_from_slice(f.operands(value)),
             _ => return None,
         }
@@ -38,7 +40,9 @@ pub fn trips(f: &Function, cx: &Context, current: SimpleLoop) -> Option<u64> {
         return None;
     }
     steps.sort_by_key(|&step| (current.tree.rpo_index(f.block(step)), f.position(step)));
-    let lookup = |known: &[Constant], value: Value| f.as_constant(value).or_else(|| known.get(steps.iter().position(|&step| step == value)?).copied());
+    let lookup = |known: &[Constant], value: Value| {
+        f.as_constant(value).or_else(|| known.get(steps.iter().position(|&step| step == value)?).copied())
+    };
     let mut before = SmallVec::<[Constant; MAX_STEPS]>::new();
     for trip in 1..=MAX_TRIPS {
         let mut now = SmallVec::<[Constant; MAX_STEPS]>::new();
@@ -47,7 +51,8 @@ pub fn trips(f: &Function, cx: &Context, current: SimpleLoop) -> Option<u64> {
                 let (start, next) = current.start_and_next(f, step);
                 lookup(&before, if trip == 1 { start } else { next })?
             } else {
-                let operands: SmallVec<[Constant; 3]> = f.operands(step).iter().map(|&operand| lookup(&now, operand)).collect::<Option<_>>()?;
+                let operands: SmallVec<[Constant; 3]> =
+                    f.operands(step).iter().map(|&operand| lookup(&now, operand)).collect::<Option<_>>()?;
                 fold(cx, f.op(step), f.ty(step), f.flags(step), &operands)?
             });
         }

@@ -87,7 +87,7 @@ impl<'a> Expander<'a> {
                 let narrow = self.integer(f, evolution, narrow);
                 self.builder(f).resize(narrow, Type::I64, *signed)
             }
-            Compound::Quotient(sum, divisor) => {
+            Compound::Quotient { sum, divisor, .. } => {
                 let sum = self.integer(f, evolution, sum);
                 match divisor.is_power_of_two() {
                     true => self.builder(f).binary_imm(BinOp::LShr, sum, divisor.trailing_zeros().into()),
@@ -112,7 +112,7 @@ impl<'a> Expander<'a> {
     /// As `integer`, but never poison.
     pub fn defined(&mut self, f: &mut Function, evolution: &Evolution, sum: &Linear) -> Value {
         let value = self.integer(f, evolution, sum);
-        if planish_analysis::facts::is_well_defined(f, self.cx, value) { value } else { self.builder(f).freeze(value) }
+        if evolution.is_defined(f, sum) { value } else { self.builder(f).freeze(value) }
     }
 
     /// `sum` itself, or with a base the pointer that many bytes past it.

@@ -1,4 +1,4 @@
-//! The `!llvm.loop` metadata on a loop's back edge.
+//! The `!llvm.loop` metadata on a loop's back edge, and the weights of branches.
 
 use planish_ir::{Block, Context, Function, MdId, Type, Word};
 
@@ -63,4 +63,11 @@ impl<'a> Hints<'a> {
         let origin = origin.map(|node| cx.md_tuple([cx.md_string(Self::ORIGIN), node]));
         f.set_attachment(f.terminator(latch), Word::LOOP, Some(cx.md_self_tuple(kept.chain(new).chain(origin))));
     }
+}
+
+/// Says how often the branch that ends `block` takes its first edge and its second.
+pub fn set_odds(f: &mut Function, cx: &Context, block: Block, odds: [i64; 2]) {
+    let weights = odds.map(|weight| cx.md_value(cx.const_int(Type::I32, weight)));
+    let node = cx.md_tuple([cx.md_string("branch_weights")].into_iter().chain(weights));
+    f.set_attachment(f.terminator(block), Word::PROF, Some(node));
 }

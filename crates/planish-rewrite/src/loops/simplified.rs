@@ -32,11 +32,7 @@ fn simplify_to(goal: Goal, f: &mut Function, cx: &Context, analyses: &mut Analys
             continue;
         }
         let mut forms = Forms { goal, loops: &loops, added: Vec::new(), known: f.block_count() };
-        loops
-            .iter()
-            .rev()
-            .filter(|&id| loops.height(id) <= max_height)
-            .for_each(|id| forms.simplify(f, id));
+        loops.iter().rev().filter(|&id| loops.height(id) <= max_height).for_each(|id| forms.simplify(f, id));
         if f.cfg_version() == before {
             return (loops, tree);
         }
@@ -60,6 +56,27 @@ pub fn for_each_innermost_loop(
             visit(f, current, analyses);
         }
     }
+}
+
+/// Where two loops share a header, the latch of the inner one: it steps a counter that the other resets, and leaves
+/// another as it is.
+fn inner_latch(f: &Function, header: Block, latches: &[Block]) -> Option<Block> {
+    let &[first, second] = latches else { return None };
+    let is_inner = |&(inner, outer): &(Block, Block)| {
+        let restarts = |phi: Value| {
+            let (step, reset) = (f.incoming_from(phi, inner), f.incoming_from(phi, outer));
+            step.is_some_and(|step| matches!(f.op(step), Op::Binary(_)) && f.operand(step, 0) == phi)
+                && f.incoming(phi).any(|(from, start)| !latches.contains(&from) && Some(start) == reset)
+        };
+        f.phis(header).any(restarts) && f.phis(header).any(|phi| f.incoming_from(phi, inner) == Some(phi))
+    };
+    let can_split =
+        !f.is_landing_pad(header) && f.preds(header).iter().all(|&pred| f.op(f.terminator(pred)) != Op::IndirectBr);
+    [(first, second), (second, first)]
+        .into_iter()
+        .find(is_inner)
+        .filter(|_| can_split && first != second)
+        .map(|pair| pair.0)
 }
 
 struct Forms<'a> {
@@ -92,6 +109,13 @@ impl Forms<'_> {
         let header = self.loops.header(id);
         let (latches, entries): (SmallVec<[Block; 4]>, SmallVec<[Block; 4]>) =
             f.preds(header).iter().copied().partition(|&pred| self.contains(id, pred));
+        if let Some(inner) = inner_latch(f, header, &latches) {
+            // The new block is the header of the outer loop, which the next round finds.
+            let outer: SmallVec<[Block; 4]> = f.preds(header).iter().copied().filter(|&pred| pred != inner).collect();
+            self.added.push(header);
+            f.split_preds(header, &outer);
+            return;
+        }
         if !matches!(entries[..], [only] if f.op(f.terminator(only)) == Op::Br) {
             let around = self.loops.parent(id).map_or(f.entry(), |parent| self.loops.header(parent));
             self.gather(f, id, header, false, around);

@@ -39,9 +39,23 @@ pub struct Access {
     pub pattern: Pattern,
     /// Whether it must not touch the lanes whose iterations skip it.
     pub is_masked: bool,
+    is_big_endian: bool,
 }
 
 impl Access {
+    /// For records that fit a lane, the integer type of one. Shifts then stand in for shuffles.
+    pub fn record_type(&self) -> Option<Type> {
+        let Pattern::Interleaved { stride, .. } = self.pattern else { return None };
+        let bits = 8 * self.size as u32 * stride;
+        (self.ty.is_int() && matches!(bits, 16 | 32) && !self.is_big_endian).then(|| Type::int(bits))
+    }
+
+    /// Whether a load of whole records reads past the last field that the loop uses.
+    pub fn reads_gap(&self) -> bool {
+        self.record_type().is_some()
+            && matches!(self.pattern, Pattern::Interleaved { stride, used, .. } if used < stride)
+    }
+
     pub fn step(&self) -> Option<i64> {
         self.address.as_ref()?.step.as_constant()
     }
@@ -56,7 +70,7 @@ pub fn collect(f: &Function, cx: &Context, evolution: &mut Evolution) -> Outcome
         if accesses.len() == MAX_ACCESSES || ty == Type::I1 || ty.is_aggregate() {
             return Err("it has too many accesses, or one of a type that vectors cannot hold");
         }
-        let (size, mut address) = (cx.store_size(ty) as i64, evolution.of(f, pointer));
+        let (size, mut address) = (cx.store_size(ty) as i64, evolution.of_assuming(f, pointer));
         let offset = address.as_ref().map_or(0, |address| i64::from(address.start.constant as i32));
         address.iter_mut().for_each(|address| address.start = address.start.clone().offset(-offset));
         let pattern = match address.as_ref().map(|address| address.step.as_constant()) {
@@ -69,7 +83,18 @@ pub fn collect(f: &Function, cx: &Context, evolution: &mut Evolution) -> Outcome
         let group =
             accesses.iter().position(|other| address.is_some() && other.address == address).unwrap_or(accesses.len());
         let is_masked = !current.runs_each_iteration(f.block(inst)) && (is_store || !is_safe_to_speculate(f, cx, inst));
-        accesses.push(Access { inst, is_store, ty, size, address, offset, group, pattern, is_masked });
+        accesses.push(Access {
+            inst,
+            is_store,
+            ty,
+            size,
+            address,
+            offset,
+            group,
+            pattern,
+            is_masked,
+            is_big_endian: cx.layout.big_endian,
+        });
     }
     for index in 0..accesses.len() {
         let own = &accesses[index];

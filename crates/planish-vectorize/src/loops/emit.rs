@@ -1,13 +1,13 @@
 //! Generates the body of a vector loop, or only adds up what it would cost.
 
 use super::Setting;
-use super::narrowing::as_distance;
+use super::narrowing::{Idiom, as_idiom};
 use super::plan::{Plan, is_lanewise};
-use super::reductions::{Kind, Reduction};
+
 use crate::library;
 use planish_analysis::control::{Evolution, Linear, Recurrence};
 use planish_analysis::facts::Patterns;
-use planish_ir::{BinOp, Block, Builder, CastOp, Flags, Function, IntPred, Intrinsic, MdId, Op, Place, Type, Value};
+use planish_ir::{BinOp, Block, Builder, CastOp, Flags, Function, Intrinsic, MdId, Op, Place, Type, Value};
 use planish_rewrite::loops::Expander;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -50,12 +50,12 @@ pub struct Emitter<'a, 'e> {
     pub site: Option<Site<'a, 'e>>,
     pub place: Place,
     /// By value and lane type.
-    vectors: FxHashMap<(Value, Type), Parts>,
+    pub vectors: FxHashMap<(Value, Type), Parts>,
     masks: FxHashMap<Block, Parts>,
     /// The vectors that were loaded for each group of interleaved accesses.
     pub records: FxHashMap<usize, Vec<Parts>>,
     loc: Option<MdId>,
-    cost: u32,
+    pub cost: u32,
     widest: u32,
 }
 
@@ -129,22 +129,22 @@ impl<'a, 'e> Emitter<'a, 'e> {
         self.inst(Op::Binary(op), self.f.ty(left), Flags::NONE, &[left, right])
     }
 
-    fn binary_imm(&mut self, op: BinOp, left: Value, right: i64) -> Value {
+    pub fn binary_imm(&mut self, op: BinOp, left: Value, right: i64) -> Value {
         let right = self.f.int(self.setting.cx, self.f.ty(left), right);
         self.binary(op, left, right)
     }
 
-    fn cast(&mut self, op: CastOp, value: Value, ty: Type) -> Value {
+    pub fn cast(&mut self, op: CastOp, value: Value, ty: Type) -> Value {
         if self.f.ty(value) == ty { value } else { self.inst(Op::Cast(op), ty, Flags::NONE, &[value]) }
     }
 
-    fn resize(&mut self, value: Value, lane: Type, signed: bool) -> Value {
+    pub fn resize(&mut self, value: Value, lane: Type, signed: bool) -> Value {
         let extend = if signed { CastOp::SExt } else { CastOp::ZExt };
         let op = if lane.scalar_bits() < self.f.ty(value).scalar_bits() { CastOp::Trunc } else { extend };
         self.cast(op, value, self.f.ty(value).with_scalar(lane))
     }
 
-    fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.inst(Op::Select, self.f.ty(if_true), Flags::NONE, &[condition, if_true, if_false])
     }
 
@@ -174,7 +174,7 @@ impl<'a, 'e> Emitter<'a, 'e> {
         (0..self.shape.parts as usize).map(|part| make(self, part)).collect()
     }
 
-    fn phi(&mut self, ty: Type, start: Value) -> Value {
+    pub fn phi(&mut self, ty: Type, start: Value) -> Value {
         let Some(&Site { preheader, body, .. }) = self.site.as_ref() else { return self.f.poison(ty) };
         self.builder().phi(body, ty, &[(preheader, start)])
     }
@@ -183,7 +183,7 @@ impl<'a, 'e> Emitter<'a, 'e> {
         self.site.iter().for_each(|site| self.f.add_incoming(phi, site.body, next));
     }
 
-    fn splat(&mut self, value: Value, lane: Type) -> Value {
+    pub fn splat(&mut self, value: Value, lane: Type) -> Value {
         let lanes = self.shape.lanes;
         let constant =
             self.f.as_signed(value).map(|constant| self.f.int(self.setting.cx, lane.with_lanes(lanes), constant));
@@ -201,7 +201,7 @@ impl<'a, 'e> Emitter<'a, 'e> {
     }
 
     /// As `vector`, but an integer may be asked for in narrower lanes. Casts between integers are made on demand.
-    fn vector_in(&mut self, value: Value, lane: Type) -> Parts {
+    pub fn vector_in(&mut self, value: Value, lane: Type) -> Parts {
         if let Some(known) = self.vectors.get(&(value, lane)) {
             return known.clone();
         }
@@ -221,8 +221,8 @@ impl<'a, 'e> Emitter<'a, 'e> {
     }
 
     /// The value and lanes that `value` is an extension of, and whether by its sign.
-    fn narrowest_form(&self, value: Value, wanted: Type) -> (Value, Type, bool) {
-        match (self.f.as_extension(value), self.plan.narrow.get(&value), as_distance(self.f, value)) {
+    pub fn narrowest_form(&self, value: Value, wanted: Type) -> (Value, Type, bool) {
+        match (self.f.as_extension(value), self.plan.narrow.get(&value), as_idiom(self.f, value)) {
             (Some((source, signed)), ..) => {
                 let own = self.f.ty(source);
                 match self.plan.narrow.get(&source).filter(|narrow| own != Type::I1 && (signed || !narrow.signed)) {
@@ -231,7 +231,7 @@ impl<'a, 'e> Emitter<'a, 'e> {
                 }
             }
             (_, Some(narrow), _) if self.f.ty(value) != Type::I1 => (value, Type::int(narrow.bits), narrow.signed),
-            (.., Some((left, _))) => (value, self.f.ty(left), false),
+            (.., Some((_, left, _))) => (value, self.f.ty(left), false),
             _ => (value, self.f.ty(value), false),
         }
     }
@@ -242,10 +242,11 @@ impl<'a, 'e> Emitter<'a, 'e> {
             [&recurrence.start, &recurrence.step].map(|sum| self.evolution.truncate(sum, lane.scalar_bits()));
         let [start, stride, step] = [start, step.times(lanes.into()), step].map(|sum| self.expand(None, &sum));
         let (first, stride) = (self.site.as_ref().map(|site| site.first), self.splat(stride, lane));
+        let number = |lane: u32| i64::from(if self.plan.is_reversed { lanes - 1 - lane } else { lane });
+        let numbers = cx.const_aggregate(ty, (0..lanes).map(|index| cx.const_int(lane, number(index))).collect());
         let initial = self.invariant(ty, |builder| {
             let first = builder.resize(first.expect("there is a site"), lane, false);
-            let numbers = builder
-                .constant(cx.const_aggregate(ty, (0..lanes).map(|index| cx.const_int(lane, index.into())).collect()));
+            let numbers = builder.constant(numbers);
             let passed = builder.binary(BinOp::Mul, first, step);
             let origin = builder.binary(BinOp::Add, start, passed);
             let [origin, step] = [origin, step].map(|value| builder.splat(value, lanes));
@@ -294,62 +295,6 @@ impl<'a, 'e> Emitter<'a, 'e> {
         Some(self.masks[&block].clone())
     }
 
-    /// For a sum of narrow unsigned numbers, their source and width: several of them share a lane of the total.
-    fn narrow_addend(&self, reduction: &Reduction) -> Option<(Value, Type)> {
-        let (addend, ty) = (reduction.only_addend(self.f)?, self.f.ty(reduction.phi));
-        let (source, lane, signed) = self.narrowest_form(addend, ty);
-        let fills_lanes = if lane == Type::I1 {
-            self.shape.lanes >= 8
-        } else {
-            self.shape.lanes * lane.scalar_bits() >= 2 * ty.scalar_bits()
-        };
-        (lane != ty && !signed && fills_lanes).then_some((source, lane))
-    }
-
-    fn open_reduction(&mut self, reduction: &Reduction, start: Value) {
-        let (ty, cx) = (self.f.ty(reduction.phi), self.setting.cx);
-        let total = ty.with_lanes(match self.narrow_addend(reduction) {
-            Some((_, Type::I1)) => 0,
-            Some((_, lane)) => self.shape.lanes * lane.scalar_bits() / ty.scalar_bits(),
-            None => self.shape.lanes,
-        });
-        let initial = match reduction.kind {
-            Kind::Binary(BinOp::Add | BinOp::Or | BinOp::Xor) => self.f.zero(cx, total),
-            Kind::Binary(op @ (BinOp::Mul | BinOp::And)) => {
-                self.f.int(cx, total, if op == BinOp::Mul { 1 } else { -1 })
-            }
-            Kind::Binary(op) => self.f.constant(cx, cx.const_bits(total, float_identity(op, ty).into())),
-            Kind::Extreme(_) | Kind::Flag(_) => self.splat(start, ty),
-        };
-        let phis = self.each(|this, _| this.phi(total, initial));
-        self.vectors.insert((reduction.phi, ty), phis);
-    }
-
-    /// Adds narrow numbers to a total: a mask by counting its bits, and others in pairs until the lanes are wide.
-    fn add_narrow(&mut self, reduction: &Reduction, source: Value, lane: Type) -> Parts {
-        let (totals, addends, ty) =
-            (self.vector(reduction.phi), self.vector_in(source, lane), self.f.ty(reduction.phi));
-        self.each(|this, part| {
-            let mut sums = addends[part];
-            if lane == Type::I1 {
-                let bits = this.cast(CastOp::BitCast, sums, Type::int(this.shape.lanes));
-                let bits = this.resize(bits, Type::int(this.shape.lanes.max(32)), false);
-                let count = this.intrinsic(Intrinsic::CtPop, this.f.ty(bits), this.f.ty(bits), Flags::NONE, &[bits]);
-                sums = this.resize(count, ty, false);
-            }
-            while this.f.ty(sums).scalar() != ty {
-                let (bits, lanes) = (this.f.ty(sums).scalar_bits(), this.f.ty(sums).lanes());
-                let pairs = this.cast(CastOp::BitCast, sums, Type::int(2 * bits).with_lanes(lanes / 2));
-                let (low, high) = (
-                    this.binary_imm(BinOp::And, pairs, (1 << bits) - 1),
-                    this.binary_imm(BinOp::LShr, pairs, bits.into()),
-                );
-                sums = this.binary(BinOp::Add, low, high);
-            }
-            this.binary(BinOp::Add, totals[part], sums)
-        })
-    }
-
     /// `starts` has the value on entry of each reduction and delayed phi.
     pub fn body(&mut self, starts: &FxHashMap<Value, Value>) {
         let (plan, current, lanes) = (self.plan, self.setting.current, self.shape.lanes);
@@ -366,9 +311,9 @@ impl<'a, 'e> Emitter<'a, 'e> {
                 {
                     self.add_narrow(reduction, source, lane)
                 }
-                _ if let Some((left, right)) = as_distance(self.f, inst) => {
+                _ if let Some((idiom, left, right)) = as_idiom(self.f, inst) => {
                     lane = self.f.ty(left);
-                    self.distance(left, right)
+                    self.idiom(idiom, left, right)
                 }
                 Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) => continue,
                 Op::Store(_) => {
@@ -397,10 +342,19 @@ impl<'a, 'e> Emitter<'a, 'e> {
         }
     }
 
-    fn distance(&mut self, left: Value, right: Value) -> Parts {
+    fn idiom(&mut self, idiom: Idiom, left: Value, right: Value) -> Parts {
         let (left, right) = (self.vector(left), self.vector(right));
         self.each(|this, part| {
             let (pair, ty) = ([left[part], right[part]], this.f.ty(left[part]));
+            if idiom != Idiom::Distance {
+                // a + b = 2 (a & b) + (a ^ b) = 2 (a | b) - (a ^ b)
+                let (merge, adjust) =
+                    if idiom == Idiom::Mean { (BinOp::And, BinOp::Add) } else { (BinOp::Or, BinOp::Sub) };
+                let (merged, differing) =
+                    (this.binary(merge, pair[0], pair[1]), this.binary(BinOp::Xor, pair[0], pair[1]));
+                let half = this.binary_imm(BinOp::LShr, differing, 1);
+                return this.binary(adjust, merged, half);
+            }
             let [high, low] =
                 [Intrinsic::UMax, Intrinsic::UMin].map(|kind| this.intrinsic(kind, ty, ty, Flags::NONE, &pair));
             this.binary(BinOp::Sub, high, low)
@@ -468,64 +422,7 @@ impl<'a, 'e> Emitter<'a, 'e> {
 
     /// The value in the last iteration of the last round. Call it while the place is after the loop.
     pub fn last(&mut self, value: Value) -> Value {
-        let (parts, lane) = (self.vector(value), self.shape.lanes - 1);
+        let (parts, lane) = (self.vector(value), if self.plan.is_reversed { 0 } else { self.shape.lanes - 1 });
         self.builder().extract_lane(parts[parts.len() - 1], lane)
-    }
-
-    /// Folds the partial results and the value on entry into one. Call it while the place is after the loop.
-    pub fn close_reduction(&mut self, reduction: &Reduction, start: Value) -> Value {
-        use Intrinsic::*;
-        let (mut parts, ty, flags) = (self.vector(reduction.next), self.f.ty(reduction.phi), reduction.flags);
-        let mut kind = reduction.kind;
-        if let Kind::Flag(_) = kind {
-            let unchanged = self.splat(start, ty);
-            (parts, kind) = (
-                self.each(|this, part| this.builder().icmp(IntPred::Ne, parts[part], unchanged)),
-                Kind::Binary(BinOp::Or),
-            );
-        }
-        let combine = |this: &mut Self, left: Value, right: Value| match (kind, this.f.ty(left)) {
-            (Kind::Extreme(extreme), ty) => this.intrinsic(extreme, ty, ty, flags, &[left, right]),
-            (Kind::Binary(op), ty) => this.inst(Op::Binary(op), ty, flags, &[left, right]),
-            (Kind::Flag(_), _) => unreachable!("a flag is folded as a mask"),
-        };
-        while parts.len() > 1 {
-            parts = parts.chunks(2).map(|pair| combine(self, pair[0], pair[1])).collect();
-        }
-        let across = match kind {
-            Kind::Binary(BinOp::FAdd) => return self.intrinsic(ReduceFAdd, ty, ty, flags, &[start, parts[0]]),
-            Kind::Binary(BinOp::FMul) => return self.intrinsic(ReduceFMul, ty, ty, flags, &[start, parts[0]]),
-            Kind::Binary(BinOp::Add) => ReduceAdd,
-            Kind::Binary(BinOp::Mul) => ReduceMul,
-            Kind::Binary(BinOp::And) => ReduceAnd,
-            Kind::Binary(BinOp::Xor) => ReduceXor,
-            Kind::Binary(_) | Kind::Flag(_) => ReduceOr,
-            Kind::Extreme(SMin) => ReduceSMin,
-            Kind::Extreme(SMax) => ReduceSMax,
-            Kind::Extreme(UMin) => ReduceUMin,
-            Kind::Extreme(UMax) => ReduceUMax,
-            Kind::Extreme(MinNum) => ReduceFMin,
-            Kind::Extreme(MaxNum) => ReduceFMax,
-            Kind::Extreme(Minimum) => ReduceFMinimum,
-            Kind::Extreme(_) => ReduceFMaximum,
-        };
-        let vector = self.f.ty(parts[0]);
-        let folded =
-            if vector.is_vector() { self.intrinsic(across, vector.scalar(), vector, flags, &parts) } else { parts[0] };
-        match reduction.kind {
-            Kind::Flag(value) => self.select(folded, value, start),
-            Kind::Extreme(_) => folded,
-            Kind::Binary(_) => combine(self, start, folded),
-        }
-    }
-}
-
-/// The bits of -0 for a sum, and of 1 for a product.
-fn float_identity(op: BinOp, ty: Type) -> u64 {
-    match (op, ty) {
-        (BinOp::FAdd, _) => 1 << (ty.scalar_bits() - 1),
-        (_, Type::HALF) => 0x3c00,
-        (_, Type::FLOAT) => 1f32.to_bits().into(),
-        _ => 1f64.to_bits(),
     }
 }

@@ -2,7 +2,8 @@
 
 use super::accesses::{Access, Pattern};
 use super::emit::{Emitter, Parts};
-use planish_ir::{Align, BinOp, Flags, IndexList, Intrinsic, Op, Type, Value, Word};
+use planish_analysis::facts::Patterns;
+use planish_ir::{Align, BinOp, CastOp, Flags, IndexList, Intrinsic, Op, Type, Value, Word};
 use smallvec::{SmallVec, smallvec};
 
 impl Emitter<'_, '_> {
@@ -49,7 +50,7 @@ impl Emitter<'_, '_> {
     }
 
     fn in_memory_order(&mut self, access: &Access, vector: Value) -> Value {
-        if access.pattern != Pattern::Backward {
+        if (access.pattern == Pattern::Backward) == self.plan.is_reversed {
             return vector;
         }
         let unused = self.f.poison(self.f.ty(vector));
@@ -115,6 +116,12 @@ impl Emitter<'_, '_> {
                 let loaded = self.plain_access(access, access.ty, &[address]);
                 smallvec![self.priced(1, ty, |builder| builder.splat(loaded, lanes)); self.shape.parts as usize]
             }
+            Pattern::Interleaved { field, .. }
+                if let Some(record) = access.record_type()
+                    && (self.plan.may_read_gaps || !access.reads_gap()) =>
+            {
+                self.load_packed_field(access, record, field)
+            }
             Pattern::Interleaved { stride, field, used } => self.load_field(access, stride, field, used),
             Pattern::Strided | Pattern::Gather => self.each(|this, part| {
                 (0..lanes).fold(unused, |vector, lane| {
@@ -122,12 +129,38 @@ impl Emitter<'_, '_> {
                         Pattern::Gather => this.lane_address(this.f.operand(access.inst, 0), part, lane),
                         _ => this.address(access, (part as u32 * lanes + lane).into(), 0),
                     };
+                    // Gathering lanes ties up the shuffle unit, which scalar code leaves idle.
+                    this.cost += 1;
                     let (loaded, index) =
                         (this.plain_access(access, access.ty, &[address]), this.f.int(cx, Type::I64, lane.into()));
                     this.inst(Op::InsertElement, ty, Flags::NONE, &[vector, loaded, index])
                 })
             }),
         }
+    }
+
+    fn load_packed_field(&mut self, access: &Access, record: Type, field: u32) -> Parts {
+        let (lanes, before) = (self.shape.lanes, i64::from(field) * access.size);
+        let records = self.records.get(&access.group).map(|loaded| loaded[0].clone()).unwrap_or_else(|| {
+            self.each(|this, part| {
+                let address = this.address(access, (part as u32 * lanes).into(), -before);
+                this.plain_access(access, record.with_lanes(lanes), &[address])
+            })
+        });
+        // A truncation that is extended again is only a mask.
+        let is_extended = self.f.users(access.inst).all(|user| self.f.as_extension(user).is_some());
+        let parts = self.each(|this, part| {
+            let shifted =
+                if field == 0 { records[part] } else { this.binary_imm(BinOp::LShr, records[part], 8 * before) };
+            let ty = access.ty.with_lanes(lanes);
+            if is_extended {
+                this.priced(0, ty, |builder| builder.cast(CastOp::Trunc, shifted, ty))
+            } else {
+                this.resize(shifted, access.ty, false)
+            }
+        });
+        self.records.insert(access.group, vec![records]);
+        parts
     }
 
     /// The last vector of the records is moved back to end at the last field used, so nothing past that is read.
@@ -220,6 +253,19 @@ impl Emitter<'_, '_> {
         members.sort_by_key(|member| member.offset);
         let (fields, lanes): (Vec<Parts>, u32) =
             (members.iter().map(|member| self.vector(self.f.operand(member.inst, 0))).collect(), self.shape.lanes);
+        if let Some(record) = access.record_type() {
+            self.each(|this, part| {
+                let mut packed = this.resize(fields[0][part], record, false);
+                for (index, values) in (0..).zip(&fields).skip(1) {
+                    let wide = this.resize(values[part], record, false);
+                    let placed = this.binary_imm(BinOp::Shl, wide, 8 * access.size * index);
+                    packed = this.binary(BinOp::Or, packed, placed);
+                }
+                let address = this.address(access, (part as u32 * lanes).into(), -i64::from(field) * access.size);
+                this.plain_access(access, Type::VOID, &[packed, address])
+            });
+            return;
+        }
         for (part, start) in (0..self.shape.parts).flat_map(|part| (0..stride).map(move |index| (part, index * lanes)))
         {
             let sources: Vec<(usize, u32)> =

@@ -11,6 +11,7 @@ mod narrowing;
 mod plan;
 mod reductions;
 mod skeleton;
+mod totals;
 
 use emit::{Emitter, Shape};
 use plan::Plan;
@@ -100,7 +101,10 @@ impl Vectorize {
         let is_for_size = f.has_attr(cx, Attr::OptSize) || f.has_attr(cx, Attr::MinSize);
         let is_whole =
             plan.exit.is_some() && plan.trips.as_unsigned().is_some_and(|trips| trips.is_multiple_of(lanes.into()));
-        if is_for_size && !is_forced && !(is_whole && plan.safety.checks.is_empty()) {
+        if is_for_size
+            && !is_forced
+            && !(is_whole && plan.safety.checks.is_empty() && evolution.assumptions().is_empty())
+        {
             return Err("the function asks for small code");
         }
         let parts = parts.unwrap_or(if self.interleaves_unasked && !is_for_size {

@@ -17,23 +17,45 @@ pub struct Narrow {
     pub signed: bool,
 }
 
-/// The operands of `|zext a - zext b|`, which needs no more bits than they have.
-pub fn as_distance(f: &Function, value: Value) -> Option<(Value, Value)> {
-    let (left, right) = f.as_binary(f.as_intrinsic(value, Intrinsic::Abs)?, BinOp::Sub)?;
+/// An operation on two zero-extended numbers that needs no more bits than they have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Idiom {
+    /// `|a - b|`
+    Distance,
+    /// `(a + b) >> 1`
+    Mean,
+    /// `(a + b + 1) >> 1`
+    MeanUp,
+}
+
+pub fn as_idiom(f: &Function, value: Value) -> Option<(Idiom, Value, Value)> {
+    let less_one = |sum: Value| f.as_binary_imm(sum, BinOp::Add).filter(|parts| parts.1 == 1).map(|parts| parts.0);
+    let (idiom, (left, right)) = if let Some(difference) = f.as_intrinsic(value, Intrinsic::Abs) {
+        (Idiom::Distance, f.as_binary(difference, BinOp::Sub)?)
+    } else {
+        let (sum, _) = f.as_binary_imm(value, BinOp::LShr).filter(|parts| parts.1 == 1)?;
+        let (left, right) = f.as_binary(less_one(sum).unwrap_or(sum), BinOp::Add)?;
+        match (less_one(sum), less_one(left), less_one(right)) {
+            (None, None, None) => (Idiom::Mean, (left, right)),
+            (Some(_), None, None) => (Idiom::MeanUp, (left, right)),
+            (None, Some(left), None) => (Idiom::MeanUp, (left, right)),
+            (None, None, Some(right)) => (Idiom::MeanUp, (left, right)),
+            _ => return None,
+        }
+    };
     let (left, right) = (f.as_cast(left, CastOp::ZExt)?, f.as_cast(right, CastOp::ZExt)?);
-    (f.ty(left) == f.ty(right) && f.ty(left) != Type::I1).then_some((left, right))
+    (f.ty(left) == f.ty(right) && f.ty(left) != Type::I1).then_some((idiom, left, right))
 }
 
 /// The operands that have the width of the operation, if it is one that can be narrowed.
 fn arithmetic_operands(f: &Function, inst: Value) -> Option<&[Value]> {
     use BinOp::*;
     let operands = match f.op(inst) {
+        _ if as_idiom(f, inst).is_some() => return None,
         Op::Binary(Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr) | Op::ICmp(_) | Op::Phi => f.operands(inst),
         Op::Select => &f.operands(inst)[1..],
         Op::Call(_) if f.as_min_max(inst).is_some() => f.call_args(inst),
-        Op::Call(_) if f.intrinsic(inst) == Some(Intrinsic::Abs) && as_distance(f, inst).is_none() => {
-            &f.call_args(inst)[..1]
-        }
+        Op::Call(_) if f.intrinsic(inst) == Some(Intrinsic::Abs) => &f.call_args(inst)[..1],
         _ => return None,
     };
     matches!(f.ty(operands[0]), Type::I16 | Type::I32 | Type::I64).then_some(operands)
@@ -81,7 +103,7 @@ pub fn choose_widths(f: &Function, cx: &Context, evolution: &mut Evolution, plan
         let operands = arithmetic_operands(f, inst)?;
         let is_cheap = |operand: &Value| {
             let source =
-                f.as_extension(*operand).map(|extension| extension.0).or(as_distance(f, *operand).map(|pair| pair.0));
+                f.as_extension(*operand).map(|extension| extension.0).or(as_idiom(f, *operand).map(|idiom| idiom.1));
             index.contains_key(operand)
                 || current.is_invariant(f, *operand)
                 || source.is_some_and(|source| f.ty(source).scalar_bits() <= bits)

@@ -29,6 +29,9 @@ pub struct Plan {
     /// The instructions to widen, each after its operands.
     pub order: Vec<Value>,
     pub accesses: Vec<Access>,
+    pub may_read_gaps: bool,
+    /// Whether a vector's first lane has its last iteration, which suits a loop that walks backwards.
+    pub is_reversed: bool,
     pub safety: Safety,
     pub narrow: FxHashMap<Value, Narrow>,
 }
@@ -41,7 +44,13 @@ impl Plan {
         }
         current.insts(f).try_for_each(|inst| check_kind(f, cx, current, inst))?;
         let (mut inductions, mut reductions, mut delayed) = (Vec::new(), Vec::new(), Vec::new());
-        let (trips, exit) = count_trips(f, evolution)?;
+        let (mut trips, mut exit) = count_trips(f, evolution)?;
+        let accesses = accesses::collect(f, cx, evolution)?;
+        // What lies between two records can be read, so the last record is left to the original loop.
+        let may_read_gaps = exit.is_some();
+        if may_read_gaps && accesses.iter().any(Access::reads_gap) {
+            (trips, exit) = (trips.offset(-1), None);
+        }
         for phi in f.phis(current.header) {
             if let Some(recurrence) = evolution.of(f, phi) {
                 inductions.push((phi, recurrence));
@@ -57,9 +66,25 @@ impl Plan {
             .filter(is_result)
             .filter(|&inst| !reductions.iter().any(|sum: &Reduction| sum.next == inst))
             .collect();
-        let accesses = accesses::collect(f, cx, evolution)?;
+        let count = |pattern: Pattern| accesses.iter().filter(|access| access.pattern == pattern).count();
+        let keeps_order = !delayed.is_empty()
+            || accesses.iter().any(|access| matches!(access.pattern, Pattern::Strided | Pattern::Interleaved { .. }));
+        let is_reversed = !keeps_order && count(Pattern::Backward) > count(Pattern::Forward);
         let (order, safety, narrow) = Default::default();
-        let mut plan = Self { trips, exit, inductions, reductions, delayed, results, order, accesses, safety, narrow };
+        let mut plan = Self {
+            trips,
+            exit,
+            inductions,
+            reductions,
+            delayed,
+            results,
+            order,
+            accesses,
+            may_read_gaps,
+            is_reversed,
+            safety,
+            narrow,
+        };
         let needed = plan.needed_values(f, cx, evolution)?;
         plan.schedule(f, current, &needed)?;
         plan.safety = dependences::analyze(f, setting, &plan.accesses, hints)?;
@@ -77,7 +102,7 @@ impl Plan {
 
     /// The values whose vectors `inst` is made from.
     pub fn inputs(&self, f: &Function, current: SimpleLoop, inst: Value) -> SmallVec<[Value; 4]> {
-        if let Some((left, right)) = narrowing::as_distance(f, inst) {
+        if let Some((_, left, right)) = narrowing::as_idiom(f, inst) {
             return SmallVec::from_slice(&[left, right]);
         }
         let mut inputs = SmallVec::new();

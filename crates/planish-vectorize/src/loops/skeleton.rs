@@ -7,9 +7,9 @@ use super::Setting;
 use super::dependences::{Check, Span};
 use super::emit::{Emitter, Shape, Site};
 use super::plan::{Plan, is_lanewise};
-use planish_analysis::control::{Atom, Evolution, Linear};
-use planish_ir::{BinOp, Block, Builder, Flags, Function, IntPred, Place, Type, Value};
-use planish_rewrite::loops::{Expander, Hints, close_loop};
+use planish_analysis::control::{Atom, Evolution, Linear, Recurrence};
+use planish_ir::{BinOp, Block, Builder, Flags, Function, IntPred, Place, Type, Value, low_mask};
+use planish_rewrite::loops::{Expander, Hints, close_loop, set_odds};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -79,8 +79,11 @@ pub fn build<'e>(
         block,
     };
 
-    let checks: SmallVec<[Value; 8]> =
+    let mut checks: SmallVec<[Value; 8]> =
         plan.safety.checks.iter().map(|check| skeleton.is_safe(f, check, main)).collect();
+    for (counter, signed) in skeleton.evolution.assumptions().to_vec() {
+        checks.push(skeleton.never_wraps(f, &counter, signed));
+    }
     for (index, &shape) in shapes.iter().enumerate() {
         let body = skeleton.add_loop(f, shape, shapes.len() > 1);
         let unrolls = index == 0 && plan.trips.as_constant().is_some();
@@ -91,11 +94,16 @@ pub fn build<'e>(
         Some(all) => {
             // The address of an access that never runs may be poison.
             let all = builder.freeze(all);
-            builder.branch(all, block, original)
+            builder.branch(all, block, original);
+            set_odds(f, cx, first, [31, 1]);
         }
-        None => builder.jump(block),
-    };
+        None => _ = builder.jump(block),
+    }
     Builder::before(f, cx, f.terminator(current.preheader)).branch(is_long, first, original);
+    set_odds(f, cx, current.preheader, [7, 1]);
+    if let Some((_, stays)) = current.exit_test(f, current.latch).filter(|_| plan.exit.is_some()) {
+        set_odds(f, cx, current.latch, if stays { [4, 1] } else { [1, 4] });
+    }
     skeleton.resume(f, original);
     mark(f, hints, current.latch, Hints::NO_RUNTIME_UNROLL);
 }
@@ -139,6 +147,22 @@ impl Skeleton<'_, '_> {
         let (is_below, is_above) =
             (builder.icmp(IntPred::Ule, other_high, low), builder.icmp(IntPred::Ule, high, other_low));
         builder.binary(BinOp::Or, is_below, is_above)
+    }
+
+    /// Whether a narrow counter stays within its type for as long as vectors run.
+    fn never_wraps(&mut self, f: &mut Function, counter: &Recurrence, signed: bool) -> Value {
+        let step = counter.step.as_constant().expect("an assumption has a constant step");
+        let (start, most) = (self.evolution.extend(f, &counter.start, signed), low_mask(counter.start.bits) as i64);
+        let lowest = if signed { -(most / 2) - 1 } else { 0 };
+        let room = self.expander.integer(
+            f,
+            self.evolution,
+            &start.offset(-if step > 0 { lowest + most } else { lowest }).times(-step.signum()),
+        );
+        let mut builder = self.expander.builder(f);
+        let (steps, taken) =
+            (builder.binary_imm(BinOp::UDiv, room, step.abs()), builder.binary_imm(BinOp::Add, self.trips, -1));
+        builder.icmp(IntPred::Ule, taken, steps)
     }
 
     /// Adds one vector loop, behind a test that it has a round to run if `is_guarded`, and gives its body.

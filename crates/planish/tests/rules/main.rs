@@ -39,19 +39,25 @@ fn runnable(text: &str) -> Module {
     let modelled = text.lines().filter_map(|line| line.split_once("@model.")?.1.split_once('(')).map(|parts| parts.0);
     let redirect = |line: &str| match line.starts_with("declare") {
         true => line.to_owned(),
-        false => modelled.clone().fold(line.to_owned(), |line, name| line.replace(&format!("@{name}("), &format!("@model.{name}("))),
+        false => modelled
+            .clone()
+            .fold(line.to_owned(), |line, name| line.replace(&format!("@{name}("), &format!("@model.{name}("))),
     };
     read_module(&text.lines().map(redirect).collect::<Vec<_>>().join("\n"), ReadOptions::CODE_ONLY).unwrap().0
 }
 
 fn inputs_of(ty: Type, memory: u64) -> Vec<Val> {
-    let floats = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 3.0, -7.25, 0.1, 1e-40, 3e38, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+    let floats =
+        [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 3.0, -7.25, 0.1, 1e-40, 3e38, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
     let defined: Vec<Val> = match ty {
         Type::PTR => [memory, memory + 8, 0].map(Val::of).into(),
         Type::FLOAT => floats.map(|number| Val::of(number.to_bits())).into(),
         _ if ty.is_vector() => {
             let lanes = inputs_of(ty.scalar(), memory);
-            return lanes.iter().flat_map(|first| lanes.iter().map(|second| [first.clone(), second.clone()].into_iter().collect())).collect();
+            return lanes
+                .iter()
+                .flat_map(|first| lanes.iter().map(|second| [first.clone(), second.clone()].into_iter().collect()))
+                .collect();
         }
         _ => (0..1u64 << ty.scalar_bits()).map(Val::of).collect(),
     };
@@ -65,7 +71,13 @@ fn canonical(value: Val, ty: Type, text: &str) -> Val {
         (Some(bits), Type::DOUBLE) => f64::from_bits(bits.as_u64()),
         _ => return value,
     };
-    if number.is_nan() { Val::of(1u8) } else if number == 0.0 && text.contains("nsz") { Val::of(0u8) } else { value }
+    if number.is_nan() {
+        Val::of(1u8)
+    } else if number == 0.0 && text.contains("nsz") {
+        Val::of(0u8)
+    } else {
+        value
+    }
 }
 
 fn check_refinement(before: &str, after: &str, name: &str, max_inputs: usize) -> Result<(), String> {
@@ -78,7 +90,8 @@ fn check_refinement(before: &str, after: &str, name: &str, max_inputs: usize) ->
     let count: usize = choices.iter().map(Vec::len).product();
     // A prime stride visits every value of every parameter.
     for mut index in (0..count.min(max_inputs)).map(|step| step * 1_000_003 % count) {
-        let args: Vec<Val> = choices.iter().map(|values| (values[index % values.len()].clone(), index /= values.len()).0).collect();
+        let args: Vec<Val> =
+            choices.iter().map(|values| (values[index % values.len()].clone(), index /= values.len()).0).collect();
         let [original, optimized] = [0, 1].map(|side| {
             if signature.params.contains(&Type::PTR) {
                 machines[side].call(find(side, "reset"), &[]).unwrap();
@@ -112,21 +125,26 @@ fn check_rule(rule: &Rule, pass: &str) -> Result<(), String> {
     };
     // Where LLVM allows several results, the interpreter knows only one.
     let has_one_result = !["undef", "freeze", "reassoc"].iter().any(|word| rule.example.contains(word));
-    for variant in example.iter().filter(|_| has_one_result).flat_map(|example| std::iter::repeat_n(example, VARIANTS)) {
+    for variant in example.iter().filter(|_| has_one_result).flat_map(|example| std::iter::repeat_n(example, VARIANTS))
+    {
         let variant = variant.varied(&mut random);
         let text = format!("{MEMORY}{}", variant.to_module());
         let (optimized, counts) = optimize(&text, "instcombine");
-        let rewrites: usize = counts.lines().filter_map(|line| line.split_whitespace().next()?.parse::<usize>().ok()).sum();
+        let rewrites: usize =
+            counts.lines().filter_map(|line| line.split_whitespace().next()?.parse::<usize>().ok()).sum();
         if rewrites > 100 {
             return Err(format!("rules undo each other on {variant}\n{counts}"));
         }
-        check_refinement(&text, &optimized, name, MAX_VARIANT_INPUTS).map_err(|fault| format!("{variant}: {fault}\n{counts}"))?;
+        check_refinement(&text, &optimized, name, MAX_VARIANT_INPUTS)
+            .map_err(|fault| format!("{variant}: {fault}\n{counts}"))?;
     }
     Ok(())
 }
 
 fn check_rules(rules: impl Iterator<Item = &'static Rule>, pass: &str) {
-    let faults: Vec<String> = rules.filter_map(|rule| Some(format!("{} ({}): {}", rule.name, rule.law.trim(), check_rule(rule, pass).err()?))).collect();
+    let faults: Vec<String> = rules
+        .filter_map(|rule| Some(format!("{} ({}): {}", rule.name, rule.law.trim(), check_rule(rule, pass).err()?)))
+        .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 

@@ -65,13 +65,23 @@ impl Expr {
         let head = match family {
             _ if random(3) > 0 => self.head.clone(),
             Some(family) => family[random(family.len())].into(),
-            None if self.head.starts_with("icmp") => format!("icmp.{}", IntPred::ALL[random(IntPred::ALL.len())].keyword()),
-            None if self.head.starts_with("fcmp") => format!("fcmp.{}", FloatPred::ALL[random(FloatPred::ALL.len())].keyword()),
+            None if self.head.starts_with("icmp") => {
+                format!("icmp.{}", IntPred::ALL[random(IntPred::ALL.len())].keyword())
+            }
+            None if self.head.starts_with("fcmp") => {
+                format!("fcmp.{}", FloatPred::ALL[random(FloatPred::ALL.len())].keyword())
+            }
             None if self.head.parse::<i64>().is_ok() => (random(16) as i64 - 8).to_string(),
             None if self.head.parse::<f64>().is_ok() => ["0.0", "-0.0", "1.0", "-1.0", "2.0", "3.0"][random(6)].into(),
             None => self.head.clone(),
         };
-        Self { head, operands: self.operands.as_ref().map(|operands| operands.iter().map(|operand| operand.varied(random)).collect()) }
+        Self {
+            head,
+            operands: self
+                .operands
+                .as_ref()
+                .map(|operands| operands.iter().map(|operand| operand.varied(random)).collect()),
+        }
     }
 
     /// A module whose function `example` computes the expression.
@@ -80,7 +90,12 @@ impl Expr {
         let (ty, result) = writer.value(self, "i4");
         writer.declarations.sort();
         writer.declarations.dedup();
-        format!("{}define {ty} @example({}) {{\n{}  ret {ty} {result}\n}}\n", writer.declarations.concat(), writer.params.join(", "), writer.body)
+        format!(
+            "{}define {ty} @example({}) {{\n{}  ret {ty} {result}\n}}\n",
+            writer.declarations.concat(),
+            writer.params.join(", "),
+            writer.body
+        )
     }
 
     fn is_literal(&self) -> bool {
@@ -114,7 +129,10 @@ struct Writer {
 
 impl Writer {
     fn value(&mut self, expr: &Expr, beside: &str) -> Typed {
-        let (head, given) = expr.head.split_once(':').map_or((&*expr.head, None), |(head, ty)| (head, Some(if ty == "pair" { PAIR } else { ty })));
+        let (head, given) = expr
+            .head
+            .split_once(':')
+            .map_or((&*expr.head, None), |(head, ty)| (head, Some(if ty == "pair" { PAIR } else { ty })));
         if expr.is_literal() {
             let ty = if head == "pair" { PAIR } else { given.unwrap_or(beside) };
             let spelled = match (head, head.parse::<i64>()) {
@@ -143,22 +161,33 @@ impl Writer {
     fn operation(&mut self, head: &str, given: Option<&str>, operands: &[Expr]) -> Typed {
         let (name, details) = head.split_once('.').unwrap_or((head, ""));
         let has_condition = matches!(name, "select" | "phi");
-        let computed: Vec<Option<Typed>> = operands.iter().map(|operand| (!operand.is_literal()).then(|| self.value(operand, ""))).collect();
-        let beside = computed.iter().skip(has_condition.into()).flatten().next().map_or("i4".into(), |typed| typed.0.clone());
+        let computed: Vec<Option<Typed>> =
+            operands.iter().map(|operand| (!operand.is_literal()).then(|| self.value(operand, ""))).collect();
+        let beside =
+            computed.iter().skip(has_condition.into()).flatten().next().map_or("i4".into(), |typed| typed.0.clone());
         let literal_type = |index: usize| match (name, index) {
             ("select" | "phi", 0) | ("abs" | "cttz" | "ctlz", 1) => "i1",
             ("gep" | "extractelement", 1) | ("insertelement", 2) => "i64",
             _ => &beside,
         };
-        let values: Vec<Typed> = computed.into_iter().enumerate().map(|(index, typed)| typed.unwrap_or_else(|| self.value(&operands[index], literal_type(index)))).collect();
+        let values: Vec<Typed> = computed
+            .into_iter()
+            .enumerate()
+            .map(|(index, typed)| typed.unwrap_or_else(|| self.value(&operands[index], literal_type(index))))
+            .collect();
         let all = values.iter().map(|(ty, value)| format!("{ty} {value}")).collect::<Vec<_>>().join(", ");
-        let (first, words, id) = (values.first().map_or("", |typed| &typed.0), details.replace('.', " "), self.body.len());
+        let (first, words, id) =
+            (values.first().map_or("", |typed| &typed.0), details.replace('.', " "), self.body.len());
         let pair = || format!("{name} {words} {first} {}, {}", values[0].1, values[1].1);
         let (ty, inst) = match name {
             "seq" => return values[values.len() - 1].clone(),
-            "store" => return (String::new(), writeln!(self.body, "  store {all}, align 1").map(|()| String::new()).unwrap()),
+            "store" => {
+                return (String::new(), writeln!(self.body, "  store {all}, align 1").map(|()| String::new()).unwrap());
+            }
             _ if BinOp::from_keyword(name).is_some() => (first.into(), pair()),
-            _ if CastOp::from_keyword(name).is_some() => (given.unwrap().into(), format!("{name} {words} {all} to {}", given.unwrap())),
+            _ if CastOp::from_keyword(name).is_some() => {
+                (given.unwrap().into(), format!("{name} {words} {all} to {}", given.unwrap()))
+            }
             "icmp" | "fcmp" => ("i1".into(), pair()),
             "fneg" | "freeze" | "insertelement" => (first.into(), format!("{name} {all}")),
             "select" => (values[1].0.clone(), format!("select {all}")),
@@ -166,14 +195,26 @@ impl Writer {
             "extractvalue" if details == "1" && first.ends_with("i1}") => ("i1".into(), format!("{name} {all}, 1")),
             "extractvalue" => ("i4".into(), format!("{name} {all}, {details}")),
             "insertvalue" => (first.into(), format!("{name} {all}, {details}")),
-            "shuffle" => (first.into(), format!("shufflevector {all}, <2 x i32> <i32 {}>", details.replace('.', ", i32 "))),
-            "gep" => ("ptr".into(), format!("getelementptr {words} i8, ptr {}, {} {}", values[0].1, values[1].0, values[1].1)),
+            "shuffle" => {
+                (first.into(), format!("shufflevector {all}, <2 x i32> <i32 {}>", details.replace('.', ", i32 ")))
+            }
+            "gep" => (
+                "ptr".into(),
+                format!("getelementptr {words} i8, ptr {}, {} {}", values[0].1, values[1].0, values[1].1),
+            ),
             "alloca" => ("ptr".into(), "alloca i64".into()),
             "load" => (given.unwrap().into(), format!("load {}, {all}, align 1", given.unwrap())),
             "phi" => {
                 let branch = format!("  br i1 {}, label %then{id}, label %else{id}\n", values[0].1);
-                write!(self.body, "{branch}then{id}:\n  br label %join{id}\nelse{id}:\n  br label %join{id}\njoin{id}:\n").unwrap();
-                (values[1].0.clone(), format!("phi {} [{}, %then{id}], [{}, %else{id}]", values[1].0, values[1].1, values[2].1))
+                write!(
+                    self.body,
+                    "{branch}then{id}:\n  br label %join{id}\nelse{id}:\n  br label %join{id}\njoin{id}:\n"
+                )
+                .unwrap();
+                (
+                    values[1].0.clone(),
+                    format!("phi {} [{}, %then{id}], [{}, %else{id}]", values[1].0, values[1].1, values[2].1),
+                )
             }
             _ => {
                 let (ty, overload) = match name {

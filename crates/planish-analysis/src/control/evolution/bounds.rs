@@ -1,7 +1,7 @@
 //! What is known of invariant sums, from their parts and from the branches that lead to the loop.
 
 use super::{Atom, Compound, Evolution, Linear};
-use crate::facts::{Comparison, Range, edge_condition, range_of, visit_implied};
+use crate::facts::{Comparison, Range, edge_condition, is_well_defined, range_of, visit_implied};
 use planish_ir::{BinOp, Flags, Function, IntPred, Op, Value, low_mask};
 
 const MAX_GUARDS: usize = 12;
@@ -28,6 +28,26 @@ impl Evolution<'_> {
             Some((known.pred, self.of(f, thawed(known.left))?.first(), self.of(f, thawed(known.right))?.first()))
         };
         self.guards = Some(found.iter().take(MAX_GUARDS).filter_map(guard).collect());
+        for tested in found.iter().take(MAX_GUARDS).flat_map(|known| [known.left, known.right]) {
+            let atoms = self.of(f, tested).into_iter().flat_map(|sum| sum.first().terms);
+            self.tested.extend(atoms.map(|term| term.0));
+        }
+    }
+
+    /// Whether an invariant sum is sure not to be poison. What a branch has tested is not.
+    pub fn is_defined(&self, f: &Function, sum: &Linear) -> bool {
+        sum.terms.iter().all(|&(atom, _)| {
+            self.tested.contains(&atom)
+                || match atom {
+                    Atom::Value(value) => is_well_defined(f, self.cx, value),
+                    // The operands of a minimum are frozen.
+                    Atom::Compound(index) => match self.compound(index) {
+                        Compound::Minimum(..) => true,
+                        Compound::Extension(sum, _) | Compound::Quotient { sum, .. } => self.is_defined(f, sum),
+                        Compound::Product(..) | Compound::When(..) => false,
+                    },
+                }
+        })
     }
 
     /// The values that an invariant sum can have in the loop.
@@ -59,7 +79,7 @@ impl Evolution<'_> {
             Atom::Compound(index) => Some(match self.compound(index) {
                 Compound::Product(left, right) => of(left).binary(BinOp::Mul, Flags::NONE, of(right)),
                 Compound::Extension(narrow, signed) => of(narrow).resize(64, *signed),
-                Compound::Quotient(sum, divisor) => {
+                Compound::Quotient { sum, divisor, .. } => {
                     of(sum).binary(BinOp::UDiv, Flags::NONE, Range::constant(sum.bits, *divisor))
                 }
                 Compound::Minimum(left, right) => {
@@ -103,6 +123,14 @@ impl Evolution<'_> {
         let ranges = (self.range(f, left), self.range(f, right));
         if let Some(outcome) = ranges.0.compare(pred, ranges.1) {
             return outcome;
+        }
+        if let Some(distance @ 1..) = right.distance_from(left).filter(|_| pred != Eq) {
+            let mask = low_mask(left.bits);
+            let room =
+                if pred.is_signed() { (mask / 2).wrapping_sub(ranges.0.smax as u64) } else { mask - ranges.0.umax };
+            if pred == Ne || distance as u64 <= room {
+                return true;
+            }
         }
         let both_signs_agree = ranges.0.is_non_negative() && ranges.1.is_non_negative();
         self.guards.iter().flatten().any(|(known, low, high)| {

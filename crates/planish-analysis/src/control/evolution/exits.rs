@@ -128,7 +128,8 @@ impl Evolution<'_> {
                 let must_land = is_sole
                     && right.is_invariant()
                     && [true, false].iter().any(|&signed| self.never_wraps(f, test.left, signed));
-                Some(ExitCount { passes: self.quotient(distance, size), exact: lands || must_land })
+                let exact = lands || must_land;
+                Some(ExitCount { passes: self.divided(distance, size, exact), exact })
             }
             _ if right.is_invariant() => Some(self.count_ordering(f, test, &left, right.first(), step, is_sole)),
             _ => None,
@@ -187,10 +188,14 @@ impl Evolution<'_> {
     }
 
     fn quotient(&mut self, sum: Linear, divisor: u64) -> Linear {
+        self.divided(sum, divisor, false)
+    }
+
+    fn divided(&mut self, sum: Linear, divisor: u64, exact: bool) -> Linear {
         match sum.as_unsigned() {
             Some(value) => Linear::constant(sum.bits, (value / divisor) as i64),
             None if divisor == 1 => sum,
-            None => self.intern(sum.bits, Compound::Quotient(sum, divisor)),
+            None => self.intern(sum.bits, Compound::Quotient { sum, divisor, exact }),
         }
     }
 

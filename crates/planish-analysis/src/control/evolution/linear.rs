@@ -16,9 +16,13 @@ pub enum Compound {
     Product(Linear, Linear),
     /// To 64 bits; signed if the flag is set.
     Extension(Linear, bool),
-    /// Unsigned.
-    Quotient(Linear, u64),
-    /// Unsigned.
+    /// Unsigned. It is `exact` if nothing remains.
+    Quotient {
+        sum: Linear,
+        divisor: u64,
+        exact: bool,
+    },
+    /// Unsigned, of the frozen operands.
     Minimum(Linear, Linear),
     /// The last sum if the first two compare this way, else zero.
     When(IntPred, Linear, Linear, Linear),

@@ -28,6 +28,11 @@ pub struct Evolution<'a> {
     compounds: Vec<Compound>,
     /// The comparisons that hold on entry, once they are asked for.
     guards: Option<Vec<(IntPred, Linear, Linear)>>,
+    /// What the guards are computed from.
+    tested: Vec<Atom>,
+    /// The narrow recurrences that were taken not to wrap, with their signedness, and whether more may be.
+    assumptions: Vec<(Recurrence, bool)>,
+    may_assume: bool,
     /// The most back edges that the loop can take, once that is asked for.
     max_back_edges: Option<Option<u64>>,
     depth: u32,
@@ -38,7 +43,19 @@ pub struct Evolution<'a> {
 impl<'a> Evolution<'a> {
     pub fn new(cx: &'a Context, current: SimpleLoop<'a>) -> Self {
         let known = FxHashMap::default();
-        Self { current, cx, known, compounds: Vec::new(), guards: None, max_back_edges: None, depth: 0, fuel: 0 }
+        Self {
+            current,
+            cx,
+            known,
+            compounds: Vec::new(),
+            guards: None,
+            tested: Vec::new(),
+            assumptions: Vec::new(),
+            may_assume: false,
+            max_back_edges: None,
+            depth: 0,
+            fuel: 0,
+        }
     }
 
     pub fn compound(&self, index: u32) -> &Compound {
@@ -81,6 +98,28 @@ impl<'a> Evolution<'a> {
         self.depth -= 1;
         self.known.insert(value, found.clone());
         found
+    }
+
+    /// As `of`, but where that fails, takes it that extended counters do not wrap. All later answers then hold only
+    /// for the iterations in which `assumptions` do.
+    pub fn of_assuming(&mut self, f: &Function, value: Value) -> Option<Recurrence> {
+        self.of(f, value).or_else(|| {
+            self.max_back_edges(f);
+            let (known, count) = (self.known.clone(), self.assumptions.len());
+            self.known.retain(|_, found| found.is_some());
+            self.may_assume = true;
+            let found = self.of(f, value);
+            self.may_assume = false;
+            if found.is_none() {
+                self.known = known;
+                self.assumptions.truncate(count);
+            }
+            found
+        })
+    }
+
+    pub fn assumptions(&self) -> &[(Recurrence, bool)] {
+        &self.assumptions
     }
 
     /// As `of`, for a value that does change.
@@ -258,7 +297,13 @@ impl<'a> Evolution<'a> {
             let step = narrow.step.as_constant()?;
             // What starts at zero or above and grows without signed overflow is never negative.
             let grows = step > 0 && self.range(f, &narrow.start).is_non_negative() && self.never_wraps(f, value, true);
-            (grows || self.stays_in_range(f, &narrow.start, step, signed)).then(|| Recurrence {
+            if !grows && !self.stays_in_range(f, &narrow.start, step, signed) {
+                if !self.may_assume || narrow.start.bits < 32 {
+                    return None;
+                }
+                self.assumptions.push((narrow.clone(), signed));
+            }
+            Some(Recurrence {
                 base: None,
                 start: self.extend(f, &narrow.start, signed),
                 step: Linear::constant(64, step),
@@ -384,6 +429,19 @@ impl<'a> Evolution<'a> {
     /// The value in the iteration with this 64-bit number. For a pointer, its offset from the base.
     pub fn at_iteration(&mut self, recurrence: &Recurrence, iteration: &Linear) -> Linear {
         let iteration = self.truncate(iteration, recurrence.start.bits);
-        self.product(&iteration, &recurrence.step).plus(&recurrence.start)
+        let travel = self.product(&iteration, &recurrence.step);
+        let mut value = recurrence.start.clone().offset(travel.constant);
+        for &(atom, factor) in &travel.terms {
+            value = match atom {
+                Atom::Compound(index)
+                    if let Compound::Quotient { sum, divisor, exact: true } = self.compound(index)
+                        && factor % *divisor as i64 == 0 =>
+                {
+                    value.plus_times(sum, factor / *divisor as i64)
+                }
+                _ => value.plus_times(&Linear::atom(travel.bits, atom), factor),
+            };
+        }
+        value
     }
 }
