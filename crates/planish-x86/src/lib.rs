@@ -7,6 +7,7 @@ mod frame;
 mod legality;
 mod machine;
 mod opcodes;
+mod partial_sums;
 mod peephole;
 mod regs;
 mod select;
@@ -28,6 +29,9 @@ impl Backend for X86 {
 
     fn prepare(&self, function: &mut Function, cx: &Context, analyses: &mut Analyses, optimize: bool) -> Result<()> {
         let legality = X86Legality::new(function, cx, analyses.features(function, cx));
+        if optimize {
+            partial_sums::narrow_terms(function, cx, legality.features);
+        }
         legalize(function, cx, &legality, optimize)
     }
 

@@ -138,7 +138,7 @@ impl Selector<'_> {
             let offset = sum.offset.wrapping_add(inner.offset);
             let pays = match inner.terms[..] {
                 [] => !self.is_step_of(sum.base, inner.base),
-                _ if !self.is_near(sum.base) || self.is_wanted(sum.base) => false,
+                _ if !self.is_near(sum.base) || (self.is_wanted(sum.base) && !self.is_just_before(sum.base)) => false,
                 [(_, 1 | 2 | 4 | 8)] if sum.terms.is_empty() => true,
                 _ => f.has_one_use(sum.base) && self.is_only_for_current(sum.base),
             };
@@ -165,10 +165,19 @@ impl Selector<'_> {
             }
             // A larger power of two takes a shift anyway, which can as well do all of it.
             let shift = Some(scale.trailing_zeros()).filter(|&twos| twos <= 3).unwrap_or(0);
-            let index = self.extend(index, 8, true);
-            (mem.index, mem.address.shift) = (Some(self.times(8, index, scale >> shift)), shift as u8);
+            let may_be_field = (16..1 << 30).contains(&scale) && scale.count_ones() == 1;
+            let scaled = may_be_field.then(|| self.field_at(index, scale.ilog2())).flatten().unwrap_or_else(|| {
+                let index = self.extend(index, 8, true);
+                self.times(8, index, scale >> shift)
+            });
+            (mem.index, mem.address.shift) = (Some(scaled), shift as u8);
         }
         mem.plus(sum.offset as i32)
+    }
+
+    /// Whether `value` is computed so recently that its operands are as good as alive, and reading them saves a cycle.
+    fn is_just_before(&self, value: Value) -> bool {
+        std::iter::successors(self.f.prev(self.current), |&inst| self.f.prev(inst)).take(3).any(|inst| inst == value)
     }
 
     /// Whether a chain of single uses leads from `value` to the current instruction.

@@ -160,7 +160,8 @@ impl Selector<'_> {
                 self.vector(op, shape.size, left, count)
             }
             [right, ..] => {
-                let right = self.reg(right);
+                let right =
+                    if op.row().has(is::NO_FOLD) { self.reg(right).into() } else { self.source(right, shape.size) };
                 self.float(op, shape, left, right)
             }
         })

@@ -134,6 +134,32 @@ impl Selector<'_> {
         Some(self.lea(size, Mem::indexed(base, index, shift).plus(offset)))
     }
 
+    /// How many low bits are set in a mask that only the current instruction needs, and the size of the mask.
+    fn as_low_mask(&self, mut mask: Value) -> Option<(Value, u8)> {
+        let f = self.f;
+        if f.op(mask) == Op::Cast(CastOp::ZExt) && f.has_one_use(mask) {
+            mask = f.operand(mask, 0);
+        }
+        let (shifted, start) = match self.sole(mask, BinOp::Add) {
+            Some((power, step)) => (f.is_all_ones(step).then_some(power)?, 1),
+            None => (self.complement_of(mask)?, -1),
+        };
+        let (base, count) = self.sole(shifted, BinOp::Shl)?;
+        (f.as_signed(base) == Some(start) && bytes(f.ty(mask)) >= 4)
+            .then(|| (self.low_byte_of(count), bytes(f.ty(mask))))
+    }
+
+    /// A value with the same low eight bits, which may be there with less work.
+    fn low_byte_of(&self, value: Value) -> Value {
+        let value = self.root(value);
+        let is_extension = matches!(self.f.op(value), Op::Cast(CastOp::ZExt | CastOp::SExt)) && !self.is_wanted(value);
+        if is_extension && self.f.ty(self.f.operand(value, 0)) != Type::I1 && self.is_near(value) {
+            self.root(self.f.operand(value, 0))
+        } else {
+            value
+        }
+    }
+
     fn special_and(&mut self, size: u8, left: Value, right: Value) -> Option<Reg> {
         let f = self.f;
         match f.as_unsigned(right) {
@@ -151,6 +177,11 @@ impl Selector<'_> {
             None => {}
         }
         for (one, other) in [(left, right), (right, left)] {
+            if let Some((count, size)) = self.as_low_mask(one).filter(|_| self.has(Feature::Bmi2)) {
+                let (value, count, result) = (self.reg(other), self.reg(count), self.int_reg());
+                self.emit(X::Bzhi, size, &[def(result), read(value), read(count)]);
+                return Some(result);
+            }
             let is_one_less = self.sole(one, BinOp::Add).is_some_and(|(x, step)| x == other && f.is_all_ones(step));
             let is_negation = self.sole(one, BinOp::Sub).is_some_and(|(zero, x)| x == other && f.is_zero(zero));
             if is_one_less || is_negation {
@@ -167,7 +198,7 @@ impl Selector<'_> {
 
     /// The register of a shift count, without a mask that the instruction applies anyway.
     pub(super) fn shift_count(&mut self, amount: Value, size: u8) -> Reg {
-        let (f, amount, kept) = (self.f, self.root(amount), u64::from(size) * 8 - 1);
+        let (f, amount, kept) = (self.f, self.low_byte_of(amount), u64::from(size) * 8 - 1);
         let is_masked = f.op(amount) == Op::Binary(BinOp::And)
             && self.is_near(amount)
             && f.as_unsigned(f.operand(amount, 1)).is_some_and(|mask| mask & kept == kept);
@@ -181,6 +212,23 @@ impl Selector<'_> {
         result
     }
 
+    /// `(x >> down & mask) << up` in two instructions, if `value` is the part in parentheses.
+    pub(super) fn field_at(&mut self, mut value: Value, up: u32) -> Option<Reg> {
+        let f = self.f;
+        if f.op(value) == Op::Cast(CastOp::ZExt) && f.has_one_use(value) {
+            value = f.operand(value, 0);
+        }
+        let (shifted, mask) = self.sole(value, BinOp::And)?;
+        let ((whole, down), mask) = (self.sole(shifted, BinOp::LShr)?, f.as_unsigned(mask)?);
+        let (down, bits) = (u32::try_from(f.as_unsigned(down)?).ok()?, f.ty(value).scalar_bits());
+        if bits < 32 || !(up..bits).contains(&down) || mask >> (bits - down).min(31 - up) != 0 {
+            return None;
+        }
+        let (whole, size) = (self.reg(whole), bytes(f.ty(value)));
+        let lowered = if down == up { whole } else { self.alu(X::Shr, size, whole, Source::Imm((down - up) as i32)) };
+        Some(self.alu(X::And, 4, lowered, Source::Imm((mask << up) as i32)))
+    }
+
     fn shift(&mut self, inst: Value, op: BinOp) -> Reg {
         let ((value, amount), size) = (self.f.pair(inst), bytes(self.f.ty(inst)).max(4));
         let (legacy, flagless) = match op {
@@ -188,6 +236,11 @@ impl Selector<'_> {
             BinOp::LShr => (X::Shr, X::Shrx),
             _ => (X::Sar, X::Sarx),
         };
+        if let (BinOp::Shl, Some(known @ ..32)) = (op, self.f.as_unsigned(amount))
+            && let Some(field) = self.field_at(value, known as u32)
+        {
+            return field;
+        }
         let value = if op == BinOp::Shl { self.reg(value) } else { self.extend(value, size, op == BinOp::AShr) };
         if let Some(known) = self.f.as_unsigned(amount) {
             return self.alu(legacy, size, value, Source::Imm((known % (u64::from(size) * 8)) as i32));

@@ -228,7 +228,10 @@ impl<'a> Selector<'a> {
         match op {
             Op::Load(access) => !access.is_unordered(),
             Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) | Op::LandingPad { .. } => true,
-            Op::Call(_) => !self.f.intrinsic(inst).is_some_and(Intrinsic::is_pure),
+            Op::Call(_) => match self.f.intrinsic(inst) {
+                Some(Intrinsic::Unknown) => self.f.ty(inst) == Type::VOID,
+                intrinsic => !intrinsic.is_some_and(Intrinsic::is_pure),
+            },
             _ => false,
         }
     }

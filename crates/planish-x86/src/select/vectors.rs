@@ -51,6 +51,12 @@ impl Selector<'_> {
 
     fn vector_binary(&mut self, inst: Value, op: BinOp) -> Reg {
         let (Shape { size, lane }, (left, right)) = (Shape::of(self.f.ty(inst)), self.f.pair(inst));
+        let negated = |value| self.sole(value, BinOp::Sub).filter(|pair| self.f.is_zero(pair.0)).map(|pair| pair.1);
+        match (op, negated(left), negated(right)) {
+            (BinOp::Add, _, Some(taken)) => return self.lanewise(by_lane(lane, SUBTRACT), size, (left, taken)),
+            (BinOp::Add, Some(taken), _) => return self.lanewise(by_lane(lane, SUBTRACT), size, (right, taken)),
+            _ => {}
+        }
         let opcode = match op {
             BinOp::Add => by_lane(lane, ADD),
             BinOp::Sub => by_lane(lane, SUBTRACT),

@@ -75,6 +75,9 @@ impl Splitter<'_> {
         let mut sources: SmallVec<[Source; 32]> =
             sources.iter().map(|source| source.filter(|source| !self.b.f.is_undef_or_poison(source.0))).collect();
         sources.resize(ty.lanes() as usize, None);
+        if sources.iter().flatten().all(|source| self.b.f.is_zero(source.0)) && sources.iter().any(Option::is_some) {
+            return self.b.zero(ty);
+        }
         // Each step merges the first two registers into one that has their lanes in place.
         loop {
             let mut registers = sources.iter().flatten().map(|source| source.0);
@@ -268,6 +271,9 @@ impl Splitter<'_> {
             let row: Parts = columns.iter().map(|column| column[index]).collect();
             if ty == self.ty(inst) && row[..] == *operands {
                 return inst;
+            }
+            if op == Op::Binary(BinOp::Add) && row.iter().any(|&side| self.b.f.is_zero(side)) {
+                return self.simplified(BinOp::Add, row[0], row[1]);
             }
             let result = self.b.inst(op, ty, &row);
             self.b.f.set_flags(result, flags);
