@@ -133,7 +133,7 @@ impl X86Legality {
 
 impl Legality for X86Legality {
     fn vector_bytes(&self) -> u32 {
-        self.move_bytes() as u32
+        if self.has_zmm && has_avx512(self.features) { 64 } else { self.move_bytes() as u32 }
     }
 
     fn vector_registers(&self) -> usize {

@@ -62,7 +62,7 @@ impl Machine for X86Machine {
             return false;
         }
         // A tied pair is one operand of a two-address encoding, which SSE's three-operand forms also have.
-        let pair_is_one = is_tied && (row.has(opcodes::VEX) || !matches!(row.form, Form::Rvm | Form::Vm(_)));
+        let pair_is_one = is_tied && (!row.has(opcodes::SSE) || !matches!(row.form, Form::Rvm | Form::Vm(_)));
         let position = index - usize::from(pair_is_one);
         let commutes = index == 1 && count == 3 && inst.props.has_any(Props::COMMUTES);
         if row.op == X::Cmp && position == 0 && count == 2 {

@@ -289,6 +289,10 @@ table! {
     Permilpd "permilpd" Rm, [0x66, 3, 0x05], VEX | IB | EVEX_W1;
     Permpd "permpd" Rm, [0x66, 3, 0x01], VEX | IB | W1;
     Permps "permps" Rvm, [0x66, 2, 0x16], VEX;
+    Permq "permq" Rvm, [0x66, 2, 0x36], EVEX | W1;
+    Permt2w "permt2w" Rvm, [0x66, 2, 0x7d], EVEX | W1;
+    Permt2d "permt2d" Rvm, [0x66, 2, 0x7e], EVEX;
+    Permt2q "permt2q" Rvm, [0x66, 2, 0x7e], EVEX | W1;
     Perm2f128 "perm2f128" Rvm, [0x66, 3, 0x06], VEX | IB;
     Insert128 "insertf128" Rvm, [0x66, 3, 0x18], VEX | IB;
     Extract128 "extractf128" Mr, [0x66, 3, 0x19], VEX | IB | STORE | NO_FOLD;
@@ -433,6 +437,7 @@ table! {
 
     KLoad "kmovq" Rm, [0, 1, 0x90], VEX | W1;
     KStore "kmovq" Mr, [0, 1, 0x91], VEX | W1 | STORE | NO_FOLD;
+    KToInt "kmovq" Rm, [0xf2, 1, 0x93], VEX | W1 | NO_FOLD;
     KXor "kxorq" Rvm, [0, 1, 0x47], VEX | W1 | NO_FOLD;
     KFCmp "cmp" Rvm, [0, 1, 0xc2], EVEX | FLOAT | IB;
     KCmpb "pcmpb" Rvm, [0x66, 3, 0x3f], EVEX | IB;

@@ -20,12 +20,12 @@ fn decode(op: X, fields: Fields, avx: bool) -> Instruction {
 fn sizes(row: &Row) -> Vec<(u8, bool)> {
     use X::*;
     let sizes: &[u8] = match row.op {
-        Movsx32 | Cmpxchg16b | KLoad | KStore => &[8],
+        Movsx32 | Cmpxchg16b | KLoad | KStore | KToInt => &[8],
         Movzx8 | Movzx16 | Movsx8 | Movsx16 | Ucomi => &[4, 8],
         Roundss | Roundsd | Movss | Movsd | Movhps | Insertps | Pinsrb | Pinsrw | Pextrb | Pextrw | Vzeroupper => &[16],
         Perm2f128 | Insert128 | Extract128 | KXor => &[32],
         Insert256 | Extract256 | InsertQuarter => &[64],
-        Permpd | Permps | Broadcastsd => &[32, 64],
+        Permpd | Permps | Permq | Broadcastsd => &[32, 64],
         FSigns | Pmovmskb | Blendps | Blendpd | Pblendw | Pblendd | Blendvps | Blendvpd | Pblendvb | MaskedLoad
         | MaskedStore | Gather | GatherShort | FCmp | Roundps | Roundpd | Rcpps | Rsqrtps => &[16, 32],
         _ if row.name.starts_with("pcmpeq") || row.name.starts_with("pcmpgt") => &[16, 32],
@@ -110,7 +110,7 @@ fn every_instruction_decodes_as_itself() {
             || matches!(row.op, Movhps | FLoad | FStore)
             || row.name.starts_with("prefetch");
         let only_registers = matches!(row.form, Form::Vm(_))
-            || matches!(row.op, FSigns | Pmovmskb | Pextrw | Movss | Movsd | KXor)
+            || matches!(row.op, FSigns | Pmovmskb | Pextrw | Movss | Movsd | KXor | KToInt)
             || row.name.contains("2m")
             || row.name.contains("movm2");
         for (size, avx) in sizes(row) {

@@ -190,6 +190,10 @@ impl Selector<'_> {
 
     /// An integer with one bit for each lane of a mask.
     pub(super) fn mask_bits(&mut self, mask: Value) -> Reg {
+        if bytes(self.f.ty(mask)) == 64 {
+            let mask = self.mask_register(mask);
+            return self.unary(X::KToInt, 8, mask);
+        }
         let (Shape { size, lane }, mut lanes) = (Shape::of(self.f.ty(mask)), self.reg(mask));
         if lane == 2 {
             let high = if size == 32 { self.chunk(lanes, 1) } else { self.splat_constant(0, 1, 16) };

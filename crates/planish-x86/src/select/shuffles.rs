@@ -1,10 +1,11 @@
 //! Shuffles, as patterns of bytes. Each step looks for one instruction, or else splits the pattern into easier ones.
 
-use super::emit::{Shape, Source};
+use super::emit::{Shape, Source, read, tied};
 use super::vectors::{UNPACK_LOW, by_lane};
 use super::{Selector, bytes};
 use crate::legality::splat_source;
 use crate::opcodes::X;
+use planish_codegen::legalize::Legality;
 use planish_codegen::mir::Reg;
 use planish_ir::{IndexList, Value};
 use planish_target::Feature;
@@ -139,8 +140,7 @@ impl Selector<'_> {
             return self.broadcast(size, lane, inputs.regs[0].into());
         }
         if size == 64 {
-            let (low, high) = (self.shuffle(inputs, lower), self.shuffle(inputs, upper));
-            return self.vector_imm(X::Insert256, size, low, high, 1);
+            return self.shuffle_widest(inputs, pattern);
         } else if entries(pattern).any(|entry| entry.1 % SECOND >= 32) {
             return self.in_pairs(inputs, pattern, 32);
         }
@@ -157,6 +157,23 @@ impl Selector<'_> {
             _ if registers.len() == 1 => self.permute_across_chunks(inputs, pattern),
             _ => self.merge_across_chunks(inputs, pattern),
         }
+    }
+
+    fn shuffle_widest(&mut self, inputs: Inputs, pattern: &[Option<u8>]) -> Reg {
+        let (size, (lower, upper)) = (pattern.len() as u8, pattern.split_at(pattern.len() / 2));
+        // Joining two halves needs no table, and is all that a CPU with only part of AVX-512 is asked for.
+        let by_table = [8, 4, 2].into_iter().find_map(|lane| Some((lane, grouped(pattern, lane)?)));
+        let Some((lane, lanes)) =
+            by_table.filter(|_| grouped(pattern, 32).is_none() && self.target.vector_bytes() == 64)
+        else {
+            let (low, high) = (self.shuffle(inputs, lower), self.shuffle(inputs, upper));
+            return self.vector_imm(X::Insert256, size, low, high, 1);
+        };
+        let index = |from: &Option<u8>| u64::from(from.unwrap_or(0) / lane).to_le_bytes().into_iter().take(lane.into());
+        let (indices, result) = (self.vector_constant(lanes.iter().flat_map(index).collect()), self.vector_reg(size));
+        let op = by_lane(lane / 2, [X::Permt2w, X::Permt2d, X::Permt2q]);
+        self.emit(op, size, &[tied(result), read(inputs.regs[0]), read(indices), read(inputs.regs[1])]);
+        result
     }
 
     /// Takes the pieces of `width` bytes that the pattern reads out of wider registers, and shuffles them two by two.

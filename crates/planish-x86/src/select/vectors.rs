@@ -283,8 +283,16 @@ impl Selector<'_> {
             _ if unsigned => self.vector(by_lane(lane, [X::Packuswb, X::Packusdw]), size, low, high),
             _ => self.vector(by_lane(lane, [X::Packsswb, X::Packssdw]), size, low, high),
         };
-        // These instructions work on each half of a register by itself.
-        if size == 16 { packed } else { self.vector_unary_imm(X::Permpd, size, packed, 0xd8) }
+        // These instructions work on each 128 bits of a register by themselves.
+        match size {
+            16 => packed,
+            32 => self.vector_unary_imm(X::Permpd, size, packed, 0xd8),
+            _ => {
+                let order =
+                    self.vector_constant([0u64, 2, 4, 6, 1, 3, 5, 7].into_iter().flat_map(u64::to_le_bytes).collect());
+                self.vector(X::Permq, size, order, packed)
+            }
+        }
     }
 
     pub(super) fn vector_intrinsic(&mut self, call: Value, intrinsic: Intrinsic, args: &[Value]) -> Reg {

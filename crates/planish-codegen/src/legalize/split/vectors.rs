@@ -294,9 +294,9 @@ impl Splitter<'_> {
         let (operands, intrinsic) = (Parts::from_slice(self.b.f.operands(call)), self.b.f.intrinsic(call));
         let data = if ty.is_vector() { ty } else { self.ty(operands[1]) };
         let (lanes, (whole, _)) = (data.lanes(), leaf_parts(data, self.widest));
-        // A gather takes only as many lanes at once as there are addresses in a register.
+        // A gather takes only as many lanes at once as there are addresses in 256 bits.
         let gathers = intrinsic == Some(Intrinsic::MaskedGather);
-        let step = if gathers { register_type(Type::I64, lanes, self.widest).lanes() } else { whole.lanes() };
+        let step = if gathers { register_type(Type::I64, lanes, self.widest.min(32)).lanes() } else { whole.lanes() };
         let register = register_type(whole.scalar(), step, self.widest);
         let mut columns: SmallVec<[Parts; 5]> = SmallVec::new();
         for &operand in &operands {
