@@ -20,3 +20,23 @@ exit:
 }
 
 declare void @use(i64)
+
+; CHECK-LABEL: @compared_on_each_way(
+; CHECK-NOT: phi i1
+define void @compared_on_each_way(i1 %which, i64 %x) {
+  br i1 %which, label %left, label %right
+left:
+  %small = icmp slt i64 %x, 3
+  br label %test
+right:
+  %large = icmp sgt i64 %x, 9
+  br label %test
+test:
+  %passes = phi i1 [ %small, %left ], [ %large, %right ]
+  br i1 %passes, label %body, label %exit
+body:
+  call void @use(i64 %x)
+  br label %exit
+exit:
+  ret void
+}

@@ -53,3 +53,21 @@ define void @one_lane(ptr %p, float %x) {
   store <4 x float> %new, ptr %p
   ret void
 }
+
+; CHECK-LABEL: @add_and_subtract(
+; CHECK: fsub <2 x double>
+; CHECK: fadd <2 x double>
+; CHECK: shufflevector {{.*}} <i32 0, i32 3>
+define void @add_and_subtract(ptr noalias %p, ptr %q) {
+  %p.1 = getelementptr double, ptr %p, i64 1
+  %q.1 = getelementptr double, ptr %q, i64 1
+  %a = load double, ptr %p
+  %b = load double, ptr %p.1
+  %c = load double, ptr %q
+  %d = load double, ptr %q.1
+  %real = fsub double %a, %c
+  %imaginary = fadd double %b, %d
+  store double %real, ptr %p
+  store double %imaginary, ptr %p.1
+  ret void
+}

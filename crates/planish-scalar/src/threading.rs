@@ -220,14 +220,16 @@ impl Threader<'_> {
                 self.f.succs(block)[if self.f.op(end) == Op::CondBr { self.f.is_zero(value).into() } else { case }];
             decided.extend((!self.is_header(target) && target != block).then_some((pred, target)));
         }
-        let Some(&(_, target)) = decided.first() else { return self.unfold_select(block, tested) };
+        let Some(&(_, target)) = decided.first() else {
+            return self.unfold_select(block, tested) || self.branch_where_compared(block, tested);
+        };
         let preds: SmallVec<[Block; 4]> = decided.iter().filter(|edge| edge.1 == target).map(|edge| edge.0).collect();
         self.pending.extend_from_slice(self.f.succs(block));
         if self.f.preds(block).iter().all(|pred| preds.contains(pred)) {
             self.f.set_jump(block, target);
             erase_if_dead(self.f, self.cx, tested);
         } else {
-            self.thread(block, &preds, target);
+            self.thread(block, &preds, &[target]);
         }
         self.threaded += 1;
         true
@@ -260,8 +262,30 @@ impl Threader<'_> {
         true
     }
 
-    /// Sends `preds` to a copy of `block` that jumps to `target`.
-    fn thread(&mut self, block: Block, preds: &[Block], target: Block) {
+    /// A branch on a phi of comparisons moves up to each of them, so that no condition is held in a register.
+    fn branch_where_compared(&mut self, block: Block, tested: Value) -> bool {
+        let (f, end) = (&*self.f, self.f.terminator(block));
+        if !f.is_phi(tested) || f.block(tested) != block || f.op(end) != Op::CondBr || f.first_non_phi(block) != end {
+            return false;
+        }
+        let succs = [f.succs(block)[0], f.succs(block)[1]];
+        let compares = |&(pred, input): &(Block, Value)| {
+            matches!(f.op(input), Op::ICmp(_) | Op::FCmp(_))
+                && f.block_of(input) == Some(pred)
+                && f.op(f.terminator(pred)) == Op::Br
+        };
+        let Some((pred, _)) =
+            f.incoming(tested).find(compares).filter(|_| !succs.iter().any(|&succ| self.is_header(succ)))
+        else {
+            return false;
+        };
+        self.thread(block, &[pred], &succs);
+        self.pending.push(pred);
+        true
+    }
+
+    /// Sends `preds` to a copy of `block` that jumps to the one of `targets`, or branches to both as `block` does.
+    fn thread(&mut self, block: Block, preds: &[Block], targets: &[Block]) {
         let (f, cx, map) = (&mut *self.f, self.cx, &mut self.map);
         let (copy, end) = (f.split_preds(block, preds), f.terminator(block));
         *map = CloneMap::default();
@@ -274,11 +298,16 @@ impl Threader<'_> {
                 f.erase(new);
             }
         }
-        for phi in f.phis(target).collect::<SmallVec<[Value; 8]>>() {
+        for phi in targets.iter().flat_map(|&target| f.phis(target)).collect::<SmallVec<[Value; 8]>>() {
             let value = f.incoming_from(phi, block).expect("a phi has an entry for each edge");
             f.add_incoming(phi, copy, map.value(value));
         }
-        f.set_succ(copy, 0, target);
+        if let [target] = *targets {
+            f.set_succ(copy, 0, target);
+        } else {
+            let branch = f.set_terminator(copy, Op::CondBr, &[map.value(f.operand(end, 0))], targets);
+            f.copy_attachments(end, branch);
+        }
         for &inst in &originals {
             self.updater.repair(f, inst, &[(copy, map.value(inst))]);
         }
@@ -291,7 +320,9 @@ impl Threader<'_> {
             }
         }
         self.pending.push(copy);
-        self.skip_if_empty(copy, target);
+        if let [target] = *targets {
+            self.skip_if_empty(copy, target);
+        }
     }
 
     /// Most copies end up with nothing in them.

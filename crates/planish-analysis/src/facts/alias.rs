@@ -10,6 +10,7 @@ use super::{
 };
 use planish_ir::{
     Attr, AttrSlot, CastOp, Context, Function, GlobalKind, Intrinsic, MdId, MemoryKind, ModRef, Op, Ordering, Value,
+    address_space,
 };
 use planish_pass::Environment;
 use rustc_hash::FxHashMap;
@@ -40,7 +41,9 @@ impl Location {
     #[inline]
     pub fn new(f: &Function, cx: &Context, pointer: Value, size: Option<u64>, tags: Tags) -> Self {
         let (base, offset) = base_and_offset(f, cx, pointer);
-        Self { pointer, size, tags, base, offset, object: underlying_object(f, base) }
+        let object = underlying_object(f, base);
+        let is_collected = matches!(f.ty(object).address_space(), Some(address_space::TRACKED | address_space::LOADED));
+        Self { pointer, size, tags: Tags { is_collected, ..tags }, base, offset, object }
     }
 
     /// What a load, a store or an atomic update accesses.
@@ -111,7 +114,7 @@ pub struct Aliases {
     globals: Option<Arc<GlobalFacts>>,
     private: FxHashMap<Value, bool>,
     returns_twice: Option<bool>,
-    /// A direct-mapped cache of verdicts on pairs of metadata nodes. Zero is empty.
+    /// A direct-mapped cache of verdicts, keyed by two metadata nodes and which of three questions. Zero is empty.
     verdicts: [(u64, bool); REMEMBERED_PAIRS],
 }
 
@@ -133,8 +136,8 @@ impl Aliases {
     }
 
     #[inline]
-    fn remembered(&mut self, first: MdId, second: MdId, is_scope: bool, judge: impl FnOnce() -> bool) -> bool {
-        let key = (u64::from(first.as_u32()) + 1) << 33 | u64::from(second.as_u32()) << 1 | u64::from(is_scope);
+    fn remembered(&mut self, first: MdId, second: MdId, question: u64, judge: impl FnOnce() -> bool) -> bool {
+        let key = u64::from(first.as_u32()) << 33 | u64::from(second.as_u32()) << 2 | question;
         let slot = &mut self.verdicts[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize % REMEMBERED_PAIRS];
         if slot.0 != key {
             *slot = (key, judge());
@@ -146,10 +149,12 @@ impl Aliases {
     #[inline]
     pub fn tags_are_disjoint(&mut self, cx: &Context, first: &Tags, second: &Tags) -> bool {
         let by_type = first.tbaa.zip(second.tbaa).filter(|(a, b)| a != b);
-        by_type.is_some_and(|(a, b)| self.remembered(a, b, false, || types_are_disjoint(cx, a, b)))
-            || [first.scopes.zip(second.noalias), second.scopes.zip(first.noalias)].into_iter().flatten().any(
-                |(scopes, noalias)| self.remembered(scopes, noalias, true, || scopes_are_disjoint(cx, scopes, noalias)),
-            )
+        by_type.is_some_and(|(a, b)| self.remembered(a, b, 1, || types_are_disjoint(cx, a, b)))
+            || [(first, second), (second, first)].into_iter().any(|(own, other)| {
+                let Some((scopes, noalias)) = own.scopes.zip(other.noalias) else { return false };
+                let judge = || scopes_are_disjoint(cx, scopes, noalias, own.is_collected);
+                self.remembered(scopes, noalias, 2 + u64::from(own.is_collected), judge)
+            })
     }
 
     pub fn alias(&mut self, f: &Function, cx: &Context, first: &Location, second: &Location) -> AliasResult {

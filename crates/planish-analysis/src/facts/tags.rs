@@ -13,6 +13,8 @@ pub struct Tags {
     pub noalias: Option<MdId>,
     /// The access is an `!invariant.load`.
     pub invariant: bool,
+    /// The address is in an object of Julia's collector, and so not on the stack.
+    pub is_collected: bool,
 }
 
 impl Tags {
@@ -102,14 +104,21 @@ pub fn common_tbaa(cx: &Context, first: MdId, second: MdId) -> Option<MdId> {
 }
 
 /// Whether, in some domain, every one of `scopes` is listed in `noalias`.
-pub(super) fn scopes_are_disjoint(cx: &Context, scopes: MdId, noalias: MdId) -> bool {
+///
+/// Julia gives a copy the scopes of both its ends. The stack's says nothing of the end that `is_collected`, and would
+/// keep an array's length from being told apart from its elements.
+pub(super) fn scopes_are_disjoint(cx: &Context, scopes: MdId, noalias: MdId, is_collected: bool) -> bool {
     const MAX_SCOPES: usize = 32;
     let (scopes, excluded) = (cx.md_items(scopes), cx.md_items(noalias));
     let domain = |scope: &Option<MdId>| cx.md_item((*scope)?, 1);
+    let is_stack = |scope: &Option<MdId>| {
+        scope.and_then(|scope| cx.md_as_string(cx.md_item(scope, 0)?)) == Some(b"jnoalias_stack")
+    };
+    let is_apart = |scope: &Option<MdId>| excluded.contains(scope) || (is_collected && is_stack(scope));
     scopes.len() <= MAX_SCOPES
         && scopes
             .iter()
             .filter(|scope| excluded.contains(scope))
             .filter_map(domain)
-            .any(|shared| scopes.iter().all(|scope| domain(scope) != Some(shared) || excluded.contains(scope)))
+            .any(|shared| scopes.iter().all(|scope| domain(scope) != Some(shared) || is_apart(scope)))
 }

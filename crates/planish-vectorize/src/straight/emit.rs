@@ -1,6 +1,6 @@
 //! Writes the vector instructions of a tree.
 
-use super::tree::{Fate, Kind, Tree, lane_operands};
+use super::tree::{Fate, Kind, Tree, blend, lane_operands, opposite};
 use planish_ir::{Builder, Constant, Context, Function, Op, Place, Type, Value, Word};
 use planish_rewrite::values::merge_into;
 use smallvec::SmallVec;
@@ -52,7 +52,16 @@ impl Tree {
                 for (operand, &child) in lane_operands(f, first).into_iter().flatten().zip(children) {
                     operands[operand] = self.vector(f, cx, child, at, vectors);
                 }
-                widen(f, cx, first, &node.scalars, ty, &operands, at)
+                let wide = widen(f, cx, first, &node.scalars, ty, &operands, at);
+                match blend(f, &node.scalars).zip(opposite(f.op(first))) {
+                    Some((mask, op)) => {
+                        let mut b = Builder::before(f, cx, at);
+                        let other = b.inst(op, ty, &operands);
+                        b.f.set_flags(other, b.f.flags(wide));
+                        b.shuffle(wide, other, &mask)
+                    }
+                    None => wide,
+                }
             }
         };
         *vectors[index].insert(vector)

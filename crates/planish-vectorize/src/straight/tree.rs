@@ -3,7 +3,7 @@
 //! Each vector instruction goes where the last scalar of its bundle stands, so the others move down to there.
 
 use planish_analysis::facts::{Aliases, Location, base_and_offset};
-use planish_ir::{Block, CastOp, Context, Function, Intrinsic, ModRef, Op, Type, Value};
+use planish_ir::{BinOp, Block, CastOp, Context, Function, Intrinsic, ModRef, Op, Type, Value};
 use planish_target::{CostModel, Features};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -80,6 +80,23 @@ pub(super) struct Tree {
     pub extracts: FxHashMap<Value, Value>,
 }
 
+/// The operation that may share a bundle with this one: both are done, and each lane takes its own.
+pub(super) fn opposite(op: Op) -> Option<Op> {
+    let Op::Binary(op) = op else { return None };
+    let pairs = [(BinOp::Add, BinOp::Sub), (BinOp::FAdd, BinOp::FSub)];
+    pairs
+        .into_iter()
+        .find_map(|(add, sub)| if op == add { Some(sub) } else { (op == sub).then_some(add) })
+        .map(Op::Binary)
+}
+
+/// For a bundle of opposite operations: the shuffle that picks each lane from the first one's result or the other's.
+pub(super) fn blend(f: &Function, scalars: &[Value]) -> Option<SmallVec<[u32; 8]>> {
+    let is_other = |scalar: Value| opposite(f.op(scalars[0])) == Some(f.op(scalar));
+    let pick = |(lane, &scalar): (u32, &Value)| lane + u32::from(is_other(scalar)) * scalars.len() as u32;
+    scalars.iter().any(|&scalar| is_other(scalar)).then(|| (0..).zip(scalars).map(pick).collect())
+}
+
 /// The operands that become vectors.
 pub(super) fn lane_operands(f: &Function, inst: Value) -> Option<std::ops::Range<usize>> {
     use Intrinsic::*;
@@ -133,7 +150,7 @@ impl Tree {
             let same_op = match (f.op(scalar), f.op(first)) {
                 (Op::Load(access), Op::Load(_)) | (Op::Store(access), Op::Store(_)) => access.is_simple(),
                 (Op::Call(_), Op::Call(_)) => f.operand(scalar, 0) == f.operand(first, 0),
-                (op, model) => op == model,
+                (op, model) => op == model || opposite(model) == Some(op),
             };
             same_op
                 && f.block_of(scalar) == Some(block)
@@ -193,7 +210,10 @@ impl Tree {
                         - scalars.iter().filter(|&&scalar| f.has_one_use(scalar)).count() as i32
                 }
                 Kind::Load(_, mask) => machine.cost(f, first, lanes) + shuffle(vector(), mask),
-                Kind::Operation(_) => machine.cost(f, first, lanes),
+                Kind::Operation(_) => match blend(f, scalars) {
+                    Some(mask) => 2 * machine.cost(f, first, lanes) + shuffle(vector(), &mask),
+                    None => machine.cost(f, first, lanes),
+                },
             };
             gathered.extend(scalars.iter().copied().filter(|_| matches!(kind, Kind::Gather)));
         }
@@ -329,10 +349,12 @@ fn operand_bundles(
     use Intrinsic::*;
     let mut columns: SmallVec<[Bundle; 3]> =
         operands.map(|operand| scalars.iter().map(|&scalar| f.operand(scalar, operand)).collect()).collect();
-    let commutes = matches!(f.op(scalars[0]), Op::Binary(op) if op.is_commutative())
-        || matches!(f.intrinsic(scalars[0]), Some(SMin | SMax | UMin | UMax | FMulAdd | Fma));
-    if let ([left, right, ..], true) = (&mut columns[..], commutes) {
-        for lane in 1..scalars.len() {
+    let commutes = |scalar: Value| {
+        matches!(f.op(scalar), Op::Binary(op) if op.is_commutative())
+            || matches!(f.intrinsic(scalar), Some(SMin | SMax | UMin | UMax | FMulAdd | Fma))
+    };
+    if let [left, right, ..] = &mut columns[..] {
+        for lane in (1..scalars.len()).filter(|&lane| commutes(scalars[lane])) {
             let score =
                 |a: Value, b: Value| affinity(f, cx, left[lane - 1], a, 1) + affinity(f, cx, right[lane - 1], b, 1);
             if score(right[lane], left[lane]) > score(left[lane], right[lane]) {
