@@ -75,6 +75,9 @@ impl Splitter<'_> {
         let mut sources: SmallVec<[Source; 32]> =
             sources.iter().map(|source| source.filter(|source| !self.b.f.is_undef_or_poison(source.0))).collect();
         sources.resize(ty.lanes() as usize, None);
+        if sources.iter().flatten().all(|source| self.b.f.is_zero(source.0)) && sources.iter().any(Option::is_some) {
+            return self.b.zero(ty);
+        }
         // Each step merges the first two registers into one that has their lanes in place.
         loop {
             let mut registers = sources.iter().flatten().map(|source| source.0);
@@ -269,6 +272,9 @@ impl Splitter<'_> {
             if ty == self.ty(inst) && row[..] == *operands {
                 return inst;
             }
+            if op == Op::Binary(BinOp::Add) && row.iter().any(|&side| self.b.f.is_zero(side)) {
+                return self.simplified(BinOp::Add, row[0], row[1]);
+            }
             let result = self.b.inst(op, ty, &row);
             self.b.f.set_flags(result, flags);
             result
@@ -288,9 +294,9 @@ impl Splitter<'_> {
         let (operands, intrinsic) = (Parts::from_slice(self.b.f.operands(call)), self.b.f.intrinsic(call));
         let data = if ty.is_vector() { ty } else { self.ty(operands[1]) };
         let (lanes, (whole, _)) = (data.lanes(), leaf_parts(data, self.widest));
-        // A gather takes only as many lanes at once as there are addresses in a register.
+        // A gather takes only as many lanes at once as there are addresses in 256 bits.
         let gathers = intrinsic == Some(Intrinsic::MaskedGather);
-        let step = if gathers { register_type(Type::I64, lanes, self.widest).lanes() } else { whole.lanes() };
+        let step = if gathers { register_type(Type::I64, lanes, self.widest.min(32)).lanes() } else { whole.lanes() };
         let register = register_type(whole.scalar(), step, self.widest);
         let mut columns: SmallVec<[Parts; 5]> = SmallVec::new();
         for &operand in &operands {
