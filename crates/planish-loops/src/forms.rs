@@ -2,9 +2,9 @@
 
 use planish_analysis::control::SimpleLoop;
 use planish_analysis::facts::{Patterns, implies, poison_implies};
-use planish_ir::{BinOp, Builder, Context, Function, Op, Result, Value};
+use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Value};
 use planish_pass::Analyses;
-use planish_rewrite::loops::{LoopContext, close_loop, simplify_loops};
+use planish_rewrite::loops::{LoopContext, close_loop, fold_trivial_phis, simplify_loops};
 use planish_rewrite::values::{Effort, erase_if_dead, fold_terminator, simplify};
 use smallvec::SmallVec;
 
@@ -36,6 +36,32 @@ pub fn resolve_next_values(f: &mut Function, cx: &Context, current: SimpleLoop) 
             erase_if_dead(f, cx, next);
         }
     }
+}
+
+/// Where the latch only gathers two paths and one of them always goes round again, gives that its own back edge.
+pub fn thread_latch(f: &mut Function, current: SimpleLoop) -> Option<()> {
+    let (latch, (condition, stays)) = (current.latch, current.exit_test(f, current.latch)?);
+    if f.block_of(condition) != Some(latch)
+        || f.first_non_phi(latch) != f.terminator(latch)
+        || f.preds(latch).len() != 2
+        || latch == current.header
+    {
+        return None;
+    }
+    let goes_round =
+        |entry: &(Block, Value)| f.as_unsigned(entry.1) == Some(stays.into()) && f.op(f.terminator(entry.0)) == Op::Br;
+    let (inner, _) = f.incoming(condition).find(goes_round)?;
+    let on_path = |next: Value| if f.block_of(next) == Some(latch) { f.incoming_from(next, inner) } else { Some(next) };
+    let nexts: SmallVec<[(Value, Value); 8]> = f
+        .phis(current.header)
+        .map(|phi| Some((phi, on_path(current.start_and_next(f, phi).1)?)))
+        .collect::<Option<_>>()?;
+    // Only a nest gains from two back edges: it has a counter that stands still on this path.
+    nexts.iter().find(|entry| entry.0 == entry.1)?;
+    f.set_succ(inner, 0, current.header);
+    nexts.into_iter().for_each(|(phi, next)| f.add_incoming(phi, inner, next));
+    fold_trivial_phis(f, latch);
+    Some(())
 }
 
 /// Where selects step two counters as an odometer does, as Julia's Cartesian ranges are stepped, gives each its own

@@ -1,6 +1,7 @@
 //! Loop transforms. Internal to planish.
 
 mod deletion;
+mod distribute;
 mod forms;
 mod idiom;
 mod indvars;
@@ -57,6 +58,9 @@ pub static FUNCTION_PASSES: &[PassInfo<dyn FunctionPass>] = &[
     }),
     PassInfo::new("loop-reduce", "rewrites a loop's addresses and test over few induction variables", |_| {
         Ok(Box::new(reduce::run))
+    }),
+    PassInfo::new("loop-distribute", "cuts a loop in two around a dependence, where its metadata asks", |_| {
+        Ok(Box::new(distribute::run))
     }),
     PassInfo::new("loop-sink", "moves code from a preheader to where the loop rarely uses it", |_| {
         Ok(Box::new(sink::run))

@@ -1,6 +1,6 @@
 //! Turns `while` loops into guarded `do` loops: the header is copied into the preheader, and becomes the latch.
 
-use crate::forms::{resolve_next_values, separate_nest};
+use crate::forms::{resolve_next_values, separate_nest, thread_latch};
 use crate::likelihood::is_failure;
 use planish_analysis::control::SimpleLoop;
 use planish_ir::{Block, Context, Function, Op, Place, Result, Value, Word};
@@ -17,10 +17,11 @@ pub struct Rotate {
 impl LoopPass for Rotate {
     fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
         let current = at.current;
-        if separate_nest(f, cx, current).is_some() {
+        resolve_next_values(f, cx, current);
+        if thread_latch(f, current).or_else(|| separate_nest(f, cx, current)).is_some() {
+            at.revisit = true;
             return Ok(());
         }
-        resolve_next_values(f, cx, current);
         let ends_loop =
             |f: &Function, block| f.succs(block).iter().any(|&succ| !current.contains(succ) && !is_failure(f, succ));
         let is_rotated =
@@ -84,6 +85,16 @@ fn rotate(f: &mut Function, cx: &Context, current: SimpleLoop) {
     let SimpleLoop { preheader, header, latch, .. } = current;
     let (end, succs) = (f.terminator(header), [f.succs(header)[0], f.succs(header)[1]]);
     let body = succs[usize::from(!current.contains(succs[0]))];
+    // What is invariant needs no copy, and would only hide behind a phi.
+    let mut insts = f.walk(header);
+    while let Some(inst) = insts.next(f) {
+        if f.is_speculatable(cx, inst)
+            && f.op(inst).call_info().is_none()
+            && f.operands(inst).iter().all(|&operand| current.is_invariant(f, operand))
+        {
+            f.place(inst, Place::Before(f.terminator(preheader)));
+        }
+    }
     let values: SmallVec<[Value; 16]> = f.insts(header).take_while(|&inst| inst != end).collect();
     let exits = current.exit_blocks(f);
     close_values(f, current, &values);

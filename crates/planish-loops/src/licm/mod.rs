@@ -9,7 +9,7 @@ use planish_analysis::control::{SimpleLoop, branch_weights};
 use planish_analysis::facts::is_safe_to_speculate;
 use planish_ir::{Attr, AttrSlot, Block, Context, Function, Op, Place, Result, Type, Value};
 use planish_pass::Environment;
-use planish_rewrite::loops::{LoopContext, LoopPass};
+use planish_rewrite::loops::{LoopContext, LoopPass, fold_trivial_phis};
 use planish_rewrite::values::{Effort, drop_position_facts, merge_into, simplify};
 
 /// What fewer of the iterations reach is not worth a register for the whole loop.
@@ -34,7 +34,10 @@ impl LoopPass for Licm {
         let mut memory = LoopMemory::new(env, current);
         let mut hoisted = self.hoist(f, cx, current, &mut memory, &is_frequent);
         let promoted = if self.speculates { promote::run(f, cx, current, &mut memory, &is_frequent) } else { 0 };
-        if promoted != 0 {
+        // A phi of two loads that turned out to be one is invariant too.
+        let version = f.version();
+        fold_trivial_phis(f, current.header);
+        if promoted != 0 || f.version() != version {
             hoisted += self.hoist(f, cx, current, &mut LoopMemory::new(env, current), &is_frequent);
         }
         env.count("licm", "instructions hoisted", hoisted);

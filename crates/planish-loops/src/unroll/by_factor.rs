@@ -152,7 +152,7 @@ fn build(
         f.add_incoming(phi, middle, map.value(last));
     }
     set_odds(f, cx, current.preheader, [1, 3]);
-    set_odds(f, cx, current.latch, [1, 1]);
+    set_odds(f, cx, current.latch, if f.succs(current.latch)[0] == exit { [2, 3] } else { [3, 2] });
     Hints::of(f, cx, current.latch).apply(f, main, &["llvm.loop.unroll."], &[(Hints::NO_UNROLL, None)]);
     for index in (first_new..f.value_count()).rev() {
         erase_if_dead(f, cx, Value::from_u32(index as u32));

@@ -91,7 +91,13 @@ impl Worklist {
         let wave = self.wave(loops);
         let is_new = |header: Block| header.index() >= self.0.len();
         let again = |header: Block| self.of(header) == Progress::Again || (revisit_new && is_new(header));
-        let waiting: Vec<Block> = wave.iter().map(|&id| loops.header(id)).filter(|&header| again(header)).collect();
+        // A loop that was split in two keeps its header for the inner one.
+        let was_split = |id: &Loop| {
+            self.of(loops.header(*id)) == Progress::Again
+                && loops.parent(*id).is_some_and(|outer| is_new(loops.header(outer)))
+        };
+        let revisited = wave.into_iter().chain(loops.iter().filter(was_split));
+        let waiting: Vec<Block> = revisited.map(|id| loops.header(id)).filter(|&header| again(header)).collect();
         self.0.iter_mut().filter(|state| **state != Progress::Waiting).for_each(|state| *state = Progress::Done);
         self.0.resize(f.block_count(), Progress::Done);
         self.mark(&waiting, Progress::Waiting);
