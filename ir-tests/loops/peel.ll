@@ -3,7 +3,7 @@
 declare void @use(i1)
 
 ; CHECK: @use(i1 true)
-; CHECK: loop:
+; CHECK: phi
 ; CHECK: @use(i1 false)
 define void @peels(i64 %n) {
 entry:

@@ -48,7 +48,7 @@ fn delete(f: &mut Function, cx: &Context, current: SimpleLoop) -> Option<()> {
         Hints::of(f, cx, current.latch).is_set("llvm.loop.mustprogress")
             || Evolution::new(cx, current).max_back_edges(f).is_some()
     };
-    if !f.has_attr(cx, Attr::MustProgress) && !(is_one_cycle && ends()) {
+    if !(f.has_attr(cx, Attr::MustProgress) || (is_one_cycle && ends())) {
         return None;
     }
     f.set_jump(current.preheader, exit);

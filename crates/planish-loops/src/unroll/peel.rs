@@ -3,7 +3,7 @@
 use planish_analysis::control::SimpleLoop;
 use planish_ir::{Block, Context, Function, Op, Value, Word};
 use planish_rewrite::loops::{close_loop, fold_blocks};
-use planish_rewrite::values::CloneMap;
+use planish_rewrite::values::{CloneMap, erase_if_dead};
 use smallvec::SmallVec;
 
 /// Puts a copy of the loop's body on the edge from `entry` to the header, and gives the copy's latch. Gives `None` if
@@ -41,7 +41,9 @@ pub fn all_iterations(f: &mut Function, cx: &Context, current: SimpleLoop, trips
     f.set_attachment(f.terminator(current.latch), Word::LOOP, None);
     match *f.succs(current.latch) {
         [first, second] if f.op(f.terminator(current.latch)) == Op::CondBr => {
+            let condition = f.operand(f.terminator(current.latch), 0);
             f.set_jump(current.latch, if first == current.header { second } else { first });
+            erase_if_dead(f, cx, condition);
         }
         _ => f.replace_succ(current.latch, current.header, never),
     }
