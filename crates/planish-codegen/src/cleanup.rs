@@ -1,5 +1,6 @@
 //! Readies machine SSA for allocation: propagates copies, removes dead instructions, and orders the operands of
-//! commutative instructions so that the tied one dies there.
+//! commutative instructions so that the tied one dies there. In loops it also delays a counter's step until the
+//! old value is dead.
 
 use crate::mir::{MFunction, MInst, Opcode, Props, Reg, Role};
 
@@ -120,6 +121,9 @@ impl Cleanup {
             if any_dead {
                 data.insts.retain(|inst| inst.opcode != DEAD);
             }
+            if data.loop_depth > 0 && !data.cold {
+                (0..data.insts.len()).rev().for_each(|index| _ = self.delay_step(&mut data.insts[index..]));
+            }
             data.phis.retain(|phi| {
                 let is_used = self.of(phi.result).uses != 0;
                 if !is_used {
@@ -128,6 +132,45 @@ impl Cleanup {
                 is_used
             });
         }
+    }
+
+    /// Moves the first instruction past the last use of its operand, if its result is to take that one's register.
+    fn delay_step(&self, insts: &mut [MInst]) -> Option<()> {
+        const LOOKAHEAD: usize = 8;
+        const FIXED: Props = Props::LOADS
+            .and(Props::STORES)
+            .and(Props::SIDE_EFFECTS)
+            .and(Props::READS_FLAGS)
+            .and(Props::TERMINATOR)
+            .and(Props::CALL);
+        let (step, later) = insts.split_first()?;
+        let [result, source] = step.operands[..] else { return None };
+        let replaces_source = result.role() == Role::TiedDef
+            || (result.role() == Role::Def && self.0[result.reg().index()].to_phi.is_some());
+        if !replaces_source
+            || source.is_def()
+            || !result.reg().is_virtual()
+            || !source.reg().is_virtual()
+            || step.props.has_any(FIXED)
+            || step.clobbers != 0
+        {
+            return None;
+        }
+        let names = |inst: &MInst, reg: Reg| inst.operands.iter().any(|operand| operand.reg() == reg);
+        let passable = later
+            .iter()
+            .take(LOOKAHEAD)
+            .take_while(|inst| !names(inst, result.reg()) && !inst.props.has_any(Props::TERMINATOR.and(Props::CALL)));
+        let passed = 1 + passable.enumerate().filter(|entry| names(entry.1, source.reg())).last()?.0;
+        let reads_flags_next = |rest: &[MInst]| {
+            let next = rest.iter().find(|inst| inst.props.has_any(Props::READS_FLAGS.and(Props::WRITES_FLAGS)));
+            next.is_some_and(|inst| inst.props.has_any(Props::READS_FLAGS))
+        };
+        if !step.props.has_any(Props::WRITES_FLAGS) || !(reads_flags_next(later) || reads_flags_next(&later[passed..]))
+        {
+            insts[..=passed].rotate_left(1);
+        }
+        Some(())
     }
 
     fn choose_tied_operand(&mut self, inst: &mut MInst, depth: u16) {

@@ -233,6 +233,20 @@ fn stepping_conditions(f: &Function, cx: &Context, current: SimpleLoop) -> Small
     found
 }
 
+/// An invariant condition that chooses between two values that are both computed only for that.
+fn costly_select(f: &Function, current: SimpleLoop) -> Option<Requirement> {
+    let is_wasted = |arm: Value| !current.is_invariant(f, arm) && f.has_one_use(arm) && !f.is_phi(arm);
+    let mut selects = current.insts(f).filter_map(|inst| f.as_select(inst));
+    let (condition, ..) = selects.find(|&(condition, if_true, if_false)| {
+        f.ty(condition) == Type::I1
+            && !f.is_constant(condition)
+            && current.is_invariant(f, condition)
+            && is_wasted(if_true)
+            && is_wasted(if_false)
+    })?;
+    Some((condition, true))
+}
+
 fn copy(f: &mut Function, cx: &Context, current: SimpleLoop, hints: Hints) -> bool {
     let copies = hints.value(COPIES).unwrap_or(1).clamp(1, MAX_TOTAL_SIZE as u64) as usize;
     let Some(size) = copyable_size(f, cx, current, MAX_SIZE.min(MAX_TOTAL_SIZE / 2 / copies)) else { return false };
@@ -247,6 +261,9 @@ fn copy(f: &mut Function, cx: &Context, current: SimpleLoop, hints: Hints) -> bo
         // With too many cases to tell apart, the likeliest is the one where every index steps.
         is_last_resort = needed.len() > MAX_STEPPING || (size * copies) << needed.len() > MAX_TOTAL_SIZE;
         needed.truncate(if is_last_resort { usize::MAX } else { 1 });
+    }
+    if needed.is_empty() && current.is_innermost() && size * copies <= MAX_SIZE {
+        needed.extend(costly_select(f, current));
     }
     let Some(&(first, truth)) = needed.first() else { return false };
     let met = all_met(&mut Builder::before(f, cx, f.terminator(current.preheader)), &needed);

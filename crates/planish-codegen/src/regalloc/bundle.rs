@@ -19,6 +19,28 @@ pub enum Stage {
     Minimal,
 }
 
+impl Stage {
+    pub fn after_cut(self) -> Self {
+        if let Self::Cut(cuts) = self { Self::Cut(cuts.saturating_add(1)) } else { self }
+    }
+}
+
+/// Cuts segments at the ends of some sorted, disjoint ranges, and gives each part with the range that holds it.
+pub fn cut_at(segments: &[Segment], ranges: &[(Pos, Pos)], mut visit: impl FnMut(Option<usize>, Segment)) {
+    let mut index = 0;
+    for mut segment in segments.iter().copied() {
+        while segment.start < segment.end {
+            index += ranges[index..].iter().take_while(|range| range.1 <= segment.start).count();
+            let (holder, end) = match ranges.get(index) {
+                Some(range) if range.0 <= segment.start => (Some(index), range.1),
+                next => (None, next.map_or(segment.end, |range| range.0)),
+            };
+            visit(holder, Segment { end: end.min(segment.end), ..segment });
+            segment.start = end;
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Bundle {
     /// Empty once the bundle is merged or split.
@@ -30,6 +52,8 @@ pub struct Bundle {
     /// The two registers that it is most often copied to or from.
     pub hints: [u8; 2],
     pub was_evicted: bool,
+    /// Whether it is all of its web.
+    pub is_whole: bool,
     /// The cost of having no register at all.
     pub weight: f32,
     /// How often it is live across a call.
@@ -41,7 +65,19 @@ impl Bundle {
     #[inline]
     pub fn new(segments: Segments, web: u32, class: RegClass, stage: Stage) -> Self {
         let (register, hints) = (NO_REGISTER, [NO_REGISTER; 2]);
-        Self { segments, web, class, stage, register, hints, was_evicted: false, weight: 0.0, calls: 0.0, length: 0 }
+        Self {
+            segments,
+            web,
+            class,
+            stage,
+            register,
+            hints,
+            was_evicted: false,
+            is_whole: stage == Stage::Cut(0),
+            weight: 0.0,
+            calls: 0.0,
+            length: 0,
+        }
     }
 
     #[inline]

@@ -1,20 +1,20 @@
 //! Taking a register from bundles that lose less by it than the newcomer gains.
 
 use super::assign::Assigner;
-use super::bundle::{Bundle, Stage};
+use super::bundle::{Bundle, Segments, Stage, cut_at};
 use super::liveness::{NO_REGISTER, Segment};
 use super::numbering::Pos;
 use super::occupancy::Taken;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 const MAX_VICTIMS: usize = 8;
 const MAX_OVERLAPS: usize = 64;
 
-/// A bundle in the way, and the first and last warm position where it is.
+/// A bundle in the way.
 struct Victim {
     id: u32,
-    first: Pos,
-    last: Pos,
+    /// Where it gives way, in order. Empty if it leaves the register altogether.
+    holes: SmallVec<[(Pos, Pos); 2]>,
 }
 
 type Victims = SmallVec<[Victim; 4]>;
@@ -53,8 +53,8 @@ impl Assigner<'_> {
             if candidates >> register & 1 == 0 {
                 continue;
             }
-            let Some(victims) = self.victims(bundle, register, &mut work) else { continue };
-            let harm: f32 = victims.iter().map(|victim| self.harm(victim)).sum();
+            let Some(mut victims) = self.victims(bundle, register, &mut work) else { continue };
+            let harm: f32 = victims.iter_mut().map(|victim| self.plan_retreat(victim)).sum();
             // A short bundle that gave way would come back in pieces that evict anyway.
             let is_denser = || {
                 let lighter = |victim: &Victim| 2.0 * self.bundles[victim.id as usize].density() < bundle.density();
@@ -67,6 +67,10 @@ impl Assigner<'_> {
         self.budget -= work as isize / 8;
         let (_, register, victims) = best?;
         for victim in victims {
+            if !victim.holes.is_empty() {
+                self.carve(&victim);
+                continue;
+            }
             let bundle = &mut self.bundles[victim.id as usize];
             bundle
                 .segments
@@ -93,10 +97,13 @@ impl Assigner<'_> {
                 let id = owners[pos as usize];
                 let other = &self.bundles[id as usize];
                 let end = other.segments[other.segments.partition_point(|held| held.end <= pos)].end.min(segment.end);
+                let hole = (pos & !1, end.next_multiple_of(2));
                 match victims.iter_mut().find(|victim| victim.id == id) {
-                    Some(known) if pos < self.numbering.cold_start => known.last = end - 1,
-                    Some(_) => {}
-                    None => victims.push(Victim { id, first: pos, last: end - 1 }),
+                    Some(known) => match known.holes.last_mut().filter(|last| last.1 >= hole.0) {
+                        Some(last) => last.1 = hole.1,
+                        None => known.holes.push(hole),
+                    },
+                    None => victims.push(Victim { id, holes: smallvec![hole] }),
                 }
                 overlaps += 1;
                 if other.stage == Stage::Minimal || victims.len() > MAX_VICTIMS || overlaps > MAX_OVERLAPS {
@@ -108,24 +115,82 @@ impl Assigner<'_> {
         Some(victims)
     }
 
-    /// The cheapest way for a victim to make room: leaving the register everywhere, for a loop, or for a stretch of
-    /// one block.
-    fn harm(&self, victim: &Victim) -> f32 {
+    /// Picks the cheapest way for a victim to make room, and gives its cost: to leave the register everywhere, for a
+    /// loop, or for a stretch of one block.
+    fn plan_retreat(&self, victim: &mut Victim) -> f32 {
         let (bundle, numbering) = (&self.bundles[victim.id as usize], self.numbering);
-        let mut harm = bundle.weight;
+        let warm = victim.holes.iter().take_while(|hole| hole.0 < numbering.cold_start).count().max(1);
+        let (start, end) = (victim.holes[0].0, victim.holes[warm - 1].1);
+        let (mut harm, mut retreat) = (bundle.weight, None);
         let mut consider = |start: Pos, end: Pos, entries: f32| {
-            if 2.0 * entries < harm {
-                harm = harm.min(2.0 * entries + self.weight_within(bundle, start, end));
+            let cost = if 2.0 * entries < harm { 2.0 * entries + self.weight_within(bundle, start, end) } else { harm };
+            if cost < harm {
+                (harm, retreat) = (cost, Some((start, end)));
             }
         };
-        if let Some(span) = numbering.spans_at(victim.first).find(|span| victim.last < span.end) {
+        if let Some(span) = numbering.spans_at(start).find(|span| end <= span.end) {
             consider(span.start, span.end, span.entries);
         }
-        if numbering.block_at(victim.first) == numbering.block_at(victim.last) {
-            consider(victim.first, victim.last + 1, numbering.frequency_at(victim.first));
+        if numbering.block_at(start) == numbering.block_at(end - 1) {
+            let (start, end) = self.widened_to_uses(bundle, start, end);
+            consider(start, end, numbering.frequency_at(start));
+        }
+        match retreat.filter(|_| matches!(bundle.stage, Stage::Cut(_)) && self.budget >= 0) {
+            Some(hole) => {
+                victim.holes.drain(1..warm);
+                victim.holes[0] = hole;
+                victim.holes.dedup_by(|next, first| {
+                    let touches = next.0 <= first.1;
+                    first.1 = if touches { first.1.max(next.1) } else { first.1 };
+                    touches
+                });
+            }
+            None => victim.holes.clear(),
         }
         // Among equals, the long and sparse bundle makes the most room.
         harm + 0.01 * bundle.density().min(harm)
+    }
+
+    /// A hole in one block costs no more if it reaches to the uses around it, and then makes room for others too.
+    fn widened_to_uses(&self, bundle: &Bundle, start: Pos, end: Pos) -> (Pos, Pos) {
+        let (numbering, block) = (self.numbering, self.numbering.block_at(start));
+        let holder = |pos: Pos| {
+            bundle
+                .segments
+                .get(bundle.segments.partition_point(|held| held.end <= pos))
+                .filter(|held| held.start <= pos)
+        };
+        let first = holder(start).map_or(start, |&held| {
+            let before = self.liveness.uses_in(Segment { end: start, ..held }).last();
+            before.map_or(held.start & !1, |at| (at.pos | 1) + 1).max(numbering.start(block))
+        });
+        let last = holder(end - 1).filter(|held| end < held.end).map_or(end, |&held| {
+            let after = self.liveness.uses_in(Segment { start: end, ..held }).first();
+            after.map_or(held.end.next_multiple_of(2), |at| at.pos & !1).min(numbering.end_of(block))
+        });
+        (first, last)
+    }
+
+    /// Takes the holes out of a bundle, as a piece that looks for another place. The rest keeps its register.
+    fn carve(&mut self, victim: &Victim) {
+        let bundle = &mut self.bundles[victim.id as usize];
+        let (class, register, stage) = (bundle.class, bundle.register, bundle.stage);
+        self.budget -= bundle.segments.len() as isize / 8;
+        let (mut taken, mut rest) = (Segments::new(), Segments::with_capacity(bundle.segments.len() + 1));
+        cut_at(
+            &bundle.segments,
+            &victim.holes,
+            |hole, part| if hole.is_some() { taken.push(part) } else { rest.push(part) },
+        );
+        taken.iter().for_each(|part| self.occupancy.release(class, part.start, part.end, register));
+        let piece = self.add_piece(victim.id, taken, stage.after_cut());
+        self.bundles[piece as usize].was_evicted = true;
+        self.pending.push(piece);
+        let (lost_weight, lost_length) = (self.bundles[piece as usize].weight, self.bundles[piece as usize].length);
+        let bundle = &mut self.bundles[victim.id as usize];
+        (bundle.weight, bundle.length) = ((bundle.weight - lost_weight).max(0.0), bundle.length - lost_length);
+        bundle.register = if rest.is_empty() { NO_REGISTER } else { register };
+        (bundle.segments, bundle.is_whole) = (rest, false);
     }
 
     fn weight_within(&self, bundle: &Bundle, start: Pos, end: Pos) -> f32 {

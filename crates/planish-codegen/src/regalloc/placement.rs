@@ -44,7 +44,8 @@ impl Placement {
         webs: &[u32],
     ) -> Self {
         let mut pieces = Vec::new();
-        for (id, bundle) in bundles.iter().enumerate().skip(webs.len()).filter(|entry| entry.1.register != NO_REGISTER)
+        for (id, bundle) in
+            bundles.iter().enumerate().filter(|entry| entry.1.register != NO_REGISTER && !entry.1.is_whole)
         {
             let (reg, id) = (Reg::physical(bundle.class, bundle.register), id as u32);
             let each = bundle.segments.iter();
@@ -69,7 +70,9 @@ impl Placement {
         for (value, &web) in (0..).zip(webs) {
             let (whole, info) = (&bundles[web as usize], liveness.info(value));
             placement.home.push(match info.kind {
-                _ if whole.register != NO_REGISTER => Location::Reg(Reg::physical(whole.class, whole.register)),
+                _ if whole.register != NO_REGISTER && whole.is_whole => {
+                    Location::Reg(Reg::physical(whole.class, whole.register))
+                }
                 Kind::Constant => Location::Remade(info.def),
                 Kind::Undefined => Location::Undefined,
                 Kind::Ordinary => {

@@ -3,7 +3,7 @@
 //! A piece starts at an even position, or at a definition.
 
 use super::assign::Assigner;
-use super::bundle::{Bundle, Segments, Stage};
+use super::bundle::{Bundle, Segments, Stage, cut_at};
 use super::liveness::{Kind, Need, Segment, Use};
 use super::numbering::Pos;
 use super::regions::Graph;
@@ -28,7 +28,7 @@ impl Assigner<'_> {
         let bundle = Bundle { segments, ..self.bundles[id as usize].clone() };
         match bundle.stage {
             Stage::Cut(cuts) if cuts < MAX_CUTS && self.budget >= 0 && bundle.weight > 0.0 => {
-                self.cut_into_regions(id, &bundle, Stage::Cut(cuts + 1));
+                self.cut_into_regions(id, &bundle, bundle.stage.after_cut());
             }
             Stage::Cut(_) => self.cut_around_uses(id, &bundle.segments, Stage::Local),
             _ => self.cut_around_uses(id, &bundle.segments, Stage::Minimal),
@@ -78,18 +78,8 @@ impl Assigner<'_> {
         if loops.is_empty() {
             return false;
         }
-        let (mut pieces, mut index) = (vec![Segments::new(); loops.len() + 1], 0);
-        for mut segment in bundle.segments.iter().copied() {
-            while segment.start < segment.end {
-                index += loops[index..].iter().take_while(|span| span.1 <= segment.start).count();
-                let (piece, end) = match loops.get(index) {
-                    Some(span) if span.0 <= segment.start => (index + 1, span.1),
-                    next => (0, next.map_or(segment.end, |span| span.0)),
-                };
-                pieces[piece].push(Segment { end: end.min(segment.end), ..segment });
-                segment.start = end;
-            }
-        }
+        let mut pieces = vec![Segments::new(); loops.len() + 1];
+        cut_at(&bundle.segments, &loops, |holder, part| pieces[holder.map_or(0, |index| index + 1)].push(part));
         for segments in pieces.into_iter().filter(|segments| !segments.is_empty()) {
             let piece = self.add_piece(id, segments, stage);
             self.pending.push(piece);

@@ -221,6 +221,7 @@ impl Emitter<'_, '_> {
         for (part, &vector) in values.iter().enumerate() {
             if access.pattern == Pattern::Strided {
                 for lane in 0..lanes {
+                    self.cost += 1;
                     let operands =
                         [self.lane_of(vector, lane), self.address(access, (part as u32 * lanes + lane).into(), 0)];
                     self.plain_access(access, Type::VOID, &operands);
