@@ -78,7 +78,11 @@ impl Writer<'_> {
         let (cx, global) = (self.cx, self.cx.global(id));
         // Distinct variables have distinct addresses, even empty ones.
         let size = cx.size_of(global.ty).max(global.section.is_none().into());
-        let align = global.align.unwrap_or_else(|| cx.align_of(global.ty)).bytes();
+        // Vector loops over a large array lose time to accesses that cross a cache line.
+        const CACHE_LINE: u64 = 64;
+        let gains = size >= 4 * CACHE_LINE && global.section.is_none() && global.tls.is_none();
+        let align =
+            global.align.unwrap_or_else(|| cx.align_of(global.ty)).bytes().max(if gains { CACHE_LINE } else { 1 });
         if global.linkage == Linkage::Common && global.tls.is_none() {
             self.define_common(id, size, align);
             return Ok(());

@@ -120,7 +120,7 @@ impl Run {
         }
         let mut passes = vec![self.pipeline_text(options)];
         passes.retain(|passes| !passes.trim().is_empty());
-        if options.level != Level::O0 && crate::passes::is_known("loop-reduce") {
+        if options.level != Level::O0 {
             passes.push("loop-reduce".into());
         }
         let pipeline = pipeline::build(&passes.join(","), options).map_err(Error::in_options)?;

@@ -1,6 +1,5 @@
 //! Every pass, by name.
 
-use crate::schedules::MARKERS;
 use planish_ir::{Context, Error, Function, Module};
 use planish_pass::{Analyses, Environment, FunctionPass, ModulePass, PassInfo};
 use planish_rewrite::loops::LoopPass;
@@ -67,14 +66,6 @@ fn catalogue() -> Vec<(&'static str, Vec<(&'static str, &'static str)>)> {
         ("Function passes", rows(function_passes())),
         ("Loop passes", rows(loop_passes())),
     ]
-}
-
-pub(crate) fn is_known(name: &str) -> bool {
-    MARKERS.contains(&name)
-        || function_passes().any(|pass| pass.name == name)
-        || loop_passes().any(|pass| pass.name == name)
-        || planish_ipo::SCC_PASSES.iter().any(|pass| pass.name == name)
-        || module_passes().any(|pass| pass.name == name)
 }
 
 /// A list of all the passes, for people to read.

@@ -6,6 +6,7 @@
 
 use super::trace::{Base, Root, Roots};
 use crate::runtime::Runtime;
+use bitvec::vec::BitVec;
 use planish_ir::{Attr, AttrSlot, Block, Context, DomTree, EntityRef, Function, Intrinsic, Op, Value, address_space};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -27,7 +28,7 @@ pub(super) struct Liveness {
     pub safepoints: Vec<Safepoint>,
     /// For each block, its safepoints.
     pub in_block: Vec<Range<u32>>,
-    pub pinned: Vec<bool>,
+    pub pinned: BitVec,
     /// For each root, the first safepoint after its definition, in the numbering of all.
     pub born: Vec<u32>,
 }
@@ -54,7 +55,7 @@ impl Liveness {
         let live = Self {
             safepoints: Vec::new(),
             in_block: vec![0..0; f.block_count()],
-            pinned: vec![false; count],
+            pinned: BitVec::repeat(false, count),
             born: vec![0; count],
         };
         let mut scan = Scan { f, roots, live, needs: Vec::new(), budget: MIN_WORK + WORK_PER_VALUE * f.value_count() };
@@ -154,7 +155,7 @@ impl Scan<'_> {
                 let bases = f.call_args(begin).iter().flat_map(|&value| self.roots.bases(value));
                 return bases.for_each(|&base| {
                     if let Base::Root(root) = base {
-                        self.live.pinned[root.index()] = true
+                        self.live.pinned.set(root.index(), true)
                     }
                 });
             };
@@ -191,7 +192,7 @@ impl Scan<'_> {
             let affordable = finished && (cost <= self.budget || cost <= WORK_PER_VALUE);
             self.budget = self.budget.saturating_sub(cost);
             if !affordable || blocks.iter().flat_map(span).any(|index| self.live.safepoints[index].returns_twice) {
-                self.live.pinned[root.index()] = true;
+                self.live.pinned.set(root.index(), true);
             } else if !self.live.pinned[root.index()] {
                 blocks.iter().flat_map(span).for_each(|index| self.live.safepoints[index].needed.push(root));
             }

@@ -151,10 +151,10 @@ impl Frame {
         if f.block_count() != self.block_count {
             return None;
         }
-        let mut returns = vec![false; f.block_count()];
+        let mut returns = bitvec::bitvec![0; f.block_count()];
         let mut pending: Vec<Block> = safepoints::exits(f).into_iter().map(|exit| f.block(exit)).collect();
         while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut returns[block.index()], true) {
+            if !returns.replace(block.index(), true) {
                 pending.extend_from_slice(f.preds(block));
             }
         }

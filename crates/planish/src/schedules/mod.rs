@@ -5,7 +5,7 @@ mod julia;
 
 pub(crate) use julia::MARKERS;
 
-use crate::{ExtensionPoint, Options, passes};
+use crate::{ExtensionPoint, Options};
 use planish_ir::Result;
 use planish_pass::{Element, Params, parse_pipeline};
 
@@ -35,9 +35,7 @@ impl Schedule<'_> {
     }
 
     fn add(&mut self, passes: &str) {
-        let mut elements = parse_pipeline(passes).expect("built-in pipelines are well formed");
-        retain_known(&mut elements);
-        self.push(elements);
+        self.push(parse_pipeline(passes).expect("built-in pipelines are well formed"));
     }
 
     fn add_if(&mut self, condition: bool, passes: &str) {
@@ -62,11 +60,4 @@ impl Schedule<'_> {
             }
         }
     }
-}
-
-fn retain_known(elements: &mut Vec<Element>) {
-    elements.retain_mut(|element| match &mut element.children {
-        Some(children) => (retain_known(children), !children.is_empty()).1,
-        None => passes::is_known(&element.name),
-    });
 }
