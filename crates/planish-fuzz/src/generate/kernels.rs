@@ -115,6 +115,11 @@ fn array_loop(body: &mut Body, arrays: &[Array; 3]) -> Var {
     }
     let stores = if body.one_in(5) { 0 } else { body.choose(&[1, arrays[0].stride]) };
     (0..stores).for_each(|extra| arrays[0].store(body, &counter, extra));
+    // What comes after a store may read it, or overwrite it.
+    if body.one_in(3) {
+        arrays[1].load(body, &counter, 0);
+        arrays[2].store(body, &counter, 0);
+    }
     effect!(body, "br label %latch");
     body.start_block("latch");
     effect!(body, "%next = add nuw nsw {counter}, 1");
