@@ -56,6 +56,7 @@ impl Body<'_> {
                 self.objects.push(either.name);
             }
             3 => self.add_stack_object(),
+            15 if ty.is_int() && size <= 16 => self.near_miss(ty, size),
             4 if ty.is_vector() && ty.scalar_bits().is_power_of_two() => {
                 let (mask, data, (at, _)) =
                     (self.pick(ty.with_scalar(Type::I1)), self.operand(ty), self.address(size, false));
@@ -82,6 +83,21 @@ impl Body<'_> {
                 }
             }
         }
+    }
+
+    /// A store that barely overlaps, or barely misses, what was stored before it and is loaded after it.
+    fn near_miss(&mut self, ty: Type, size: u64) {
+        let (object, other) = (self.object(), Type::int(self.choose(&[8, 16, 32, 64])));
+        let before = 16 - u64::from(other.scalar_bits() / 8);
+        let offset = self.choose(&[before, before + 1, 16 + size - 1, 16 + size]);
+        let [middle, beside] =
+            [16, offset].map(|offset| value!(self, Type::PTR, "getelementptr inbounds i8, ptr {object}, i64 {offset}"));
+        for (ty, address) in [(ty, &middle), (other, &beside)] {
+            let data = self.operand(ty);
+            effect!(self, "store {data}, {address}, align 1");
+        }
+        let loaded = value!(self, ty, "load {ty:?}, {middle}, align 1");
+        self.observe(&loaded);
     }
 
     fn copy_or_fill(&mut self) {
