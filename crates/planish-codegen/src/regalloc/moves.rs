@@ -3,7 +3,7 @@
 use super::numbering::Pos;
 use super::placement::{Location, new_spill_slot};
 use crate::Machine;
-use crate::mir::{MFunction, MInst, Opcode, Operand, Props, Reg, RegClass, Role, Slot};
+use crate::mir::{MFunction, MInst, Opcode, Operand, Props, Reg, RegClass, RegSet, Role, Slot};
 use cranelift_entity::EntityRef;
 
 #[derive(Clone, Copy)]
@@ -25,6 +25,8 @@ pub struct Sequencer<'a> {
     writer: Vec<u32>,
     /// For each class, a slot that breaks cycles and one that saves a borrowed register.
     temporaries: [[Option<Slot>; 2]; 3],
+    /// The callee-saved registers that the function does not save.
+    unsaved: RegSet,
     /// The widest value of each class.
     widest: Option<[u8; 3]>,
 }
@@ -38,13 +40,14 @@ fn index_of(location: Location) -> Option<usize> {
 }
 
 impl<'a> Sequencer<'a> {
-    pub fn new(machine: &'a dyn Machine, constants: Vec<(Pos, MInst)>) -> Self {
+    pub fn new(machine: &'a dyn Machine, constants: Vec<(Pos, MInst)>, unsaved: RegSet) -> Self {
         Self {
             machine,
             constants,
             readers: Vec::new(),
             writer: Vec::new(),
             temporaries: Default::default(),
+            unsaved,
             widest: None,
         }
     }
@@ -77,7 +80,10 @@ impl<'a> Sequencer<'a> {
             let next =
                 |&index: &usize| Some(self.writer[index_of(moves[index].from)?] as usize).filter(|&next| next != first);
             let cycle: Vec<usize> = std::iter::successors(Some(first), next).collect();
-            if cycle.iter().all(|&index| matches!(moves[index].to, Location::Reg(_))) {
+            // Copies through a spare register cost next to nothing, while each swap waits for the last.
+            let in_registers = cycle.iter().all(|&index| matches!(moves[index].to, Location::Reg(_)));
+            let spare = self.spare(moves[first].class, free).filter(|_| in_registers).map(Location::Reg);
+            if in_registers && spare.is_none() {
                 let bytes = cycle.iter().map(|&index| moves[index].bytes).max().expect("a cycle has a move");
                 for (step, &index) in cycle.iter().enumerate() {
                     if let (true, Location::Reg(to), Location::Reg(from)) =
@@ -94,11 +100,11 @@ impl<'a> Sequencer<'a> {
                 }
                 continue;
             }
-            let aside = Location::Slot(self.temporary(f, moves[first].class, 0));
+            let aside = spare.unwrap_or_else(|| Location::Slot(self.temporary(f, moves[first].class, 0)));
             self.emit(f, Move { to: aside, ..moves[first] }, free, out);
             let source = std::mem::replace(&mut moves[first].from, aside);
             self.readers[index_of(source).expect("a cycle has sources")] -= 1;
-            self.readers[index_of(aside).expect("it is a slot")] += 1;
+            self.readers[index_of(aside).expect("it is a place")] += 1;
             self.emit_chain(f, moves, cycle[1], free, out);
         }
     }
@@ -151,15 +157,18 @@ impl<'a> Sequencer<'a> {
         free: &dyn Fn(RegClass) -> u32,
         out: &mut Vec<MInst>,
     ) {
-        let (order, available) = (self.machine.allocation_order(step.class), free(step.class));
-        let saved = self.machine.callee_saved();
-        let spare = order.iter().copied().find(|&reg| available >> reg.encoding() & 1 != 0 && !saved.contains(reg));
-        let reg = spare.unwrap_or(order[0]);
+        let spare = self.spare(step.class, free);
+        let reg = spare.unwrap_or(self.machine.allocation_order(step.class)[0]);
         let borrowed = spare.is_none().then(|| (self.temporary(f, step.class, 1), self.widest(f, step.class)));
         out.extend(borrowed.map(|(slot, bytes)| MInst::spill(slot, reg, bytes)));
         self.emit(f, Move { to: Location::Reg(reg), ..step }, free, out);
         self.emit(f, Move { from: Location::Reg(reg), ..step }, free, out);
         out.extend(borrowed.map(|(slot, bytes)| MInst::reload(reg, slot, bytes)));
+    }
+
+    fn spare(&self, class: RegClass, free: &dyn Fn(RegClass) -> u32) -> Option<Reg> {
+        let (order, available) = (self.machine.allocation_order(class), free(class));
+        order.iter().copied().find(|&reg| available >> reg.encoding() & 1 != 0 && !self.unsaved.contains(reg))
     }
 
     fn widest(&mut self, f: &MFunction, class: RegClass) -> u8 {

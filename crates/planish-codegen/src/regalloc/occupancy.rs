@@ -1,7 +1,8 @@
 //! Which registers are taken at each position. One query gives the answer for all the registers of a class.
 
+use super::CLASSES;
 use super::numbering::Pos;
-use crate::mir::RegClass;
+use crate::mir::{RegClass, RegSet};
 
 const FAN_OUT: usize = 16;
 
@@ -111,6 +112,14 @@ impl Occupancy {
     #[inline]
     pub fn at(&self, class: RegClass, pos: Pos) -> Taken {
         Taken(self.planes[class as usize].base.get(pos as usize).copied().unwrap_or(0))
+    }
+
+    /// The registers that any bundle has.
+    pub fn assigned(&self) -> RegSet {
+        let open = CLASSES.into_iter().filter(|&class| self.is_open(class));
+        RegSet(
+            open.fold(0, |set, class| set | u128::from(self.query(class, 0, self.len).0 as u32) << (32 * class as u32)),
+        )
     }
 
     #[inline]

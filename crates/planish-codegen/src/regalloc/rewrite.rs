@@ -7,7 +7,8 @@ use super::occupancy::Occupancy;
 use super::placement::{Location, Placement};
 use super::resolve::Site;
 use crate::Machine;
-use crate::mir::{MBlock, MFunction, MInst, Opcode, Props, Reg, RegClass, Role};
+use crate::mir::{MBlock, MFunction, MInst, Opcode, Props, Reg, RegClass, RegSet, Role};
+use std::ops::Range;
 
 struct Rewriter<'a> {
     f: &'a mut MFunction,
@@ -18,6 +19,8 @@ struct Rewriter<'a> {
     liveness: &'a Liveness,
     sequencer: Sequencer<'a>,
     group: Vec<Move>,
+    /// For each block, whether the instruction before its terminator sets flags and was there before allocation.
+    ends_in_compare: Vec<bool>,
 }
 
 pub fn rewrite(
@@ -37,8 +40,18 @@ pub fn rewrite(
         }
     }
     constants.sort_unstable_by_key(|entry| entry.0);
-    let sequencer = Sequencer::new(machine, constants);
-    let mut rewriter = Rewriter { f, machine, numbering, placement, occupancy, liveness, sequencer, group: Vec::new() };
+    let sequencer = Sequencer::new(machine, constants, RegSet(machine.callee_saved().0 & !occupancy.assigned().0));
+    let mut rewriter = Rewriter {
+        f,
+        machine,
+        numbering,
+        placement,
+        occupancy,
+        liveness,
+        sequencer,
+        group: Vec::new(),
+        ends_in_compare: Vec::new(),
+    };
     let (mut rest, mut on_edges, mut spare) = (&moves[..], Vec::new(), Vec::new());
     for block in 0..numbering.order.len() as u32 {
         rewriter.block(block, &mut rest, &mut spare);
@@ -68,11 +81,14 @@ fn link_new_blocks(f: &mut MFunction, known: usize) {
 }
 
 impl Rewriter<'_> {
-    fn emit(&mut self, moves: &[(Site, Move)], before: Pos, after: Pos, out: &mut Vec<MInst>) {
+    /// Any register is spare that is free over `before` and at `after`.
+    fn emit(&mut self, moves: &[(Site, Move)], before: Range<Pos>, after: Pos, out: &mut Vec<MInst>) {
         self.group.clear();
         self.group.extend(moves.iter().map(|entry| entry.1));
         let occupancy = self.occupancy;
-        let free = |class: RegClass| !(occupancy.at(class, before).any() | occupancy.at(class, after).any());
+        let free = |class: RegClass| {
+            !(occupancy.query(class, before.start, before.end).any() | occupancy.at(class, after).any())
+        };
         self.sequencer.emit_all(self.f, &mut self.group, &free, out);
     }
 
@@ -81,11 +97,12 @@ impl Rewriter<'_> {
         self.f.blocks[block].phis = Vec::new();
         let (mut old, mut out) = (std::mem::take(&mut self.f.blocks[block].insts), std::mem::take(spare));
         out.reserve(old.len());
+        self.ends_in_compare.push(old.len() > 1 && old[old.len() - 2].props.has_any(Props::WRITES_FLAGS));
         for mut inst in old.drain(..) {
             pos += 2;
             let here = moves.iter().take_while(|entry| entry.0.pos == pos).count();
             if here != 0 {
-                self.emit(&moves[..here], pos - 1, pos, &mut out);
+                self.emit(&moves[..here], pos - 1..pos, pos, &mut out);
                 *moves = &moves[here..];
             }
             if is_free_copy(&inst, self.liveness.allocatable) {
@@ -153,7 +170,8 @@ impl Rewriter<'_> {
             let (site, mut code) = (moves[0].0, Vec::new());
             let (target, edge) =
                 (numbering.order[site.target as usize], edges[edges.partition_point(|edge| edge.0 < site.target)].1);
-            self.emit(moves, site.pos, numbering.start(site.target), &mut code);
+            // The moves may yet go before the branch and its compare.
+            self.emit(moves, site.pos - 3..site.pos + 1, numbering.start(site.target), &mut code);
             let insts = &self.f.blocks[block].insts;
             let end = insts.len() - 1;
             if insts[end].opcode == Opcode::JUMP {
@@ -198,8 +216,10 @@ impl Rewriter<'_> {
             return None;
         }
         // A compare and its branch run fastest side by side.
+        let is_original = self.ends_in_compare[self.numbering.index(block) as usize];
         let passes = |inst: &MInst| {
-            let only_compares = !inst.props.has_any(Props::STORES.and(Props::CALL)) && inst.clobbers == 0;
+            let only_compares =
+                is_original && !inst.props.has_any(Props::STORES.and(Props::CALL)) && inst.clobbers == 0;
             only_compares && !inst.operands.iter().any(|operand| operand.is_def()) && !names_target(inst)
         };
         Some(if end > 0 && passes(&data.insts[end - 1]) { end - 1 } else { end })
