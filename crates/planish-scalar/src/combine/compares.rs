@@ -4,6 +4,7 @@ use super::Combiner;
 use super::build::need;
 use planish_analysis::facts::{Comparison, Patterns, Range, null_is_invalid};
 use planish_ir::{BinOp::*, CastOp, Flags, IntPred, IntPred::*, Intrinsic, Op, Type, Value, low_mask, sign_extend};
+use std::cmp::Ordering::{Greater, Less};
 
 pub(super) fn visit(c: &mut Combiner, pred: IntPred, x: Value, y: Value) -> Option<Value> {
     any_compare(c, pred, x, y).or_else(|| match c.as_unsigned(y) {
@@ -35,6 +36,31 @@ fn compare_with_number(c: &mut Combiner, pred: IntPred, z: Value, limit: i128) -
     })
 }
 
+/// As `Comparison::implies`, and also: `n - 1 < n`, given that `n` exceeds something or that `n - 1` is below something.
+fn decided_by(c: &Combiner, known: Comparison, asked: Comparison) -> Option<bool> {
+    known.implies(c, asked).or_else(|| {
+        let (less, more) = match known.pred {
+            Slt | Ult => (known.left, known.right),
+            Sgt | Ugt => (known.right, known.left),
+            _ => return None,
+        };
+        let split = |value: Value| c.as_binary_imm(value, Add).unwrap_or((value, 0));
+        let follows = |lower: Value, upper: Value| {
+            let ((base, below), (other, above)) = (split(lower), split(upper));
+            base == other
+                && above.wrapping_sub(below) & low_mask(c.ty(base).scalar_bits()) == 1
+                && (lower == less || upper == more)
+        };
+        let order = if follows(asked.left, asked.right) {
+            Less
+        } else {
+            follows(asked.right, asked.left).then_some(Greater)?
+        };
+        (asked.pred.is_equality() || asked.pred.is_signed() == known.pred.is_signed())
+            .then(|| asked.pred.accepts(order))
+    })
+}
+
 planish_rewrite::rules!(
     fn any_compare(c: Combiner, pred: IntPred, x: Value, y: Value) {
         /// c < x is x > c
@@ -48,6 +74,19 @@ planish_rewrite::rules!(
         fn compare_conditions() {
             let differ = need(pred.is_equality() && c.ty(x) == c.ty).map(|()| c.bin(Xor, x, y))?;
             Some(if pred == Ne { differ } else { c.not(differ) })
+        }
+        /// (a ? z : w) < y is a or !a, if a decides the comparison in each arm. This is how a range is found empty
+        #[example = "(icmp.slt (select (icmp.sle x y) y (add x -1)) x)"]
+        fn compare_guarded_arms() {
+            let split = |pred: IntPred, select: Value, other: Value| {
+                let (a, z, w) = c.as_select(select).filter(|parts| c.ty(parts.0) == c.ty)?;
+                let decide = |arm: Value, truth: bool| {
+                    decided_by(c, Comparison::of(c, a, truth)?, Comparison { pred, left: arm, right: other })
+                };
+                Some((a, decide(z, true)?, decide(w, false)?))
+            };
+            let (a, if_true, if_false) = split(pred, x, y).or_else(|| split(pred.swapped(), y, x))?;
+            Some(c.choose(a, u64::from(if_true), u64::from(if_false)))
         }
         /// ext z < ext w is z < w
         #[example = "(icmp.slt (zext:i8 x) (zext:i8 y))"]
@@ -323,13 +362,8 @@ planish_rewrite::rules!(
                 split(x, y).map(|parts| (pred, parts)).or_else(|| Some((pred.swapped(), split(y, x)?)))?;
             let full = Range::full(c.ty(z).scalar_bits());
             let (beyond, max) = if pred.is_signed() { (Sgt, full.smax as u64) } else { (Ugt, full.umax) };
-            (!pred.is_equality()).then(|| {
-                c.cmp(
-                    if pred.accepts(std::cmp::Ordering::Less) { beyond } else { beyond.inverse() },
-                    z,
-                    max.wrapping_sub(step),
-                )
-            })
+            (!pred.is_equality())
+                .then(|| c.cmp(if pred.accepts(Less) { beyond } else { beyond.inverse() }, z, max.wrapping_sub(step)))
         }
         /// z +nsw 1 <= y is z < y; z +nsw -1 < y is z <= y
         #[example = "(icmp.sle (add.nsw x 1) y)"]

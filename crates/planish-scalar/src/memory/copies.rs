@@ -168,7 +168,8 @@ impl Copies<'_> {
                 || is_marker(at.user)
                 || (at.user == call && at.index <= f.call_args(call).len() && keeps_no_copy(at))
         });
-        let is_result = matches!(f.op(target.object), Op::Arg(index) if f.own_attrs(cx, AttrSlot::Param(index as usize)).has(Attr::StructRet));
+        let is_sret = |index: u32| f.own_attrs(cx, AttrSlot::Param(index as usize)).has(Attr::StructRet);
+        let is_result = matches!(f.op(target.object), Op::Arg(index) if is_sret(index));
         let is_local =
             f.is_static_alloca(underlying_object(f, target.pointer)) || (is_result && !f.may_throw(cx, call));
         let fits = object_size(f, cx, slot) == Some(size)

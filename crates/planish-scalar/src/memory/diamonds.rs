@@ -14,7 +14,9 @@ fn sinkable<'a>(f: &'a Function, cx: &'a Context, block: Block) -> impl Iterator
 }
 
 pub fn merge_diamond_stores(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
-    let is_join = |block: &Block| matches!(*f.preds(*block), [left, right] if [left, right].iter().all(|&arm| arm != *block && f.op(f.terminator(arm)) == Op::Br));
+    let is_join = |&block: &Block| {
+        f.preds(block).len() == 2 && f.preds(block).iter().all(|&arm| arm != block && f.op(f.terminator(arm)) == Op::Br)
+    };
     let (joins, mut aliases) = (f.blocks().filter(is_join).collect::<Vec<_>>(), Aliases::new(analyses.env));
     for join in joins {
         let arms = [f.preds(join)[0], f.preds(join)[1]];

@@ -7,7 +7,7 @@ use planish_ir::{
     Align, AttrSlot, BinOp, Builder, CallInfo, CastOp, Context, Flags, Function, IndexList, Intrinsic, Op, Place, Type,
     Value, Word,
 };
-use planish_rewrite::values::{extract_bytes, reinterpret, repeat_byte};
+use planish_rewrite::values::{can_reinterpret, extract_bytes, reinterpret, repeat_byte};
 use std::collections::VecDeque;
 
 /// New slots, and those at the other end of a rewritten copy, go on `pending`.
@@ -25,15 +25,7 @@ pub(super) fn split(
     let in_memory = || parts.iter().filter(|part| part.ty.is_none());
     let unfillable = |slice: &Slice| slice.kind == Kind::Fill && !f.is_zero(f.operand(slice.inst, 2));
     let is_special = |part: &Part| {
-        part.ty.is_some_and(|ty| {
-            ty.is_gc_pointer()
-                || cx.layout.is_non_integral(ty)
-                || !planish_rewrite::values::can_reinterpret(
-                    cx,
-                    ty,
-                    Type::int((part.end - part.start).min(128) as u32 * 8),
-                )
-        })
+        part.ty.is_some_and(|ty| !can_reinterpret(cx, ty, Type::int((part.end - part.start).min(128) as u32 * 8)))
     };
     if (parts.len() == 1 && in_memory().count() == 1)
         || (cx.holds_gc_pointer(held) && in_memory().count() > 0)
@@ -46,16 +38,27 @@ pub(super) fn split(
     let make = |part: &Part| {
         let ty = part.ty.unwrap_or_else(|| cx.array_type(Type::I8, part.end - part.start));
         let align = align.at_offset(part.start);
-        Home { part: *part, align, slot: b.inst(Op::Alloca(ty, align), b.f.ty(slot), &[one]) }
+        let slot = b.inst(Op::Alloca(ty, align), b.f.ty(slot), &[one]);
+        Home { part: *part, align, slot, is_stored_alone: false, is_filled: false, is_fragment: false }
     };
-    let homes: Vec<Home> = parts.iter().map(make).collect();
-    let has_narrow_stores =
-        slices.list.iter().any(|slice| matches!(f.op(slice.inst), Op::Store(_)) && slice.end - slice.start < 8);
+    let mut homes: Vec<Home> = parts.iter().map(make).collect();
+    for slice in slices.list.iter().filter(|slice| slice.kind != Kind::Lifetime && slice.kind != Kind::CopyFrom) {
+        let (span, is_typed) = (homes_under(&homes, slice), matches!(slice.kind, Kind::Typed(_)));
+        let (is_wide, writes) = (span.len() > 1, !matches!(f.op(slice.inst), Op::Load(_)));
+        for home in &mut homes[span] {
+            home.is_stored_alone |= writes && !is_wide;
+            home.is_filled |= writes && is_wide;
+            home.is_fragment |= (is_typed && is_wide) || !(home.part.end - home.part.start).is_power_of_two();
+        }
+    }
     let is_copied_out = slices.list.iter().any(|slice| slice.kind == Kind::CopyFrom);
+    // Fields that are set one by one are better moved one by one.
+    let is_one_value = |word: &&[Home]| {
+        let passes_through = is_copied_out && !word.iter().any(|home| home.is_stored_alone);
+        word.iter().all(|home| home.is_filled) && (passes_through || word.iter().any(|home| home.is_fragment))
+    };
     for slice in &slices.list {
-        let first = homes.partition_point(|home| home.part.end <= slice.start);
-        let count = homes[first..].partition_point(|home| home.part.start < slice.end);
-        let homes = if slice.start < slice.end { &homes[first..][..count] } else { &[] };
+        let homes = &homes[homes_under(&homes, slice)];
         let mut b = Builder::before(f, cx, slice.inst);
         match slice.kind {
             Kind::Typed(ty) => {
@@ -69,10 +72,9 @@ pub(super) fn split(
             Kind::CopyInto | Kind::CopyFrom => {
                 let mut rest = homes;
                 while let Some(home) = rest.first() {
-                    let word =
-                        word_at_start(rest, slice).filter(|word| is_copied_out || word.iter().any(Home::has_odd_width));
+                    let word = word_at_start(rest, slice).filter(is_one_value);
                     match word {
-                        Some(word) => copy_word(&mut b, slice, word, has_narrow_stores),
+                        Some(word) => copy_word(&mut b, slice, word),
                         None => home.copy(&mut b, slice),
                     }
                     rest = &rest[word.map_or(1, <[Home]>::len)..];
@@ -93,6 +95,16 @@ struct Home {
     part: Part,
     slot: Value,
     align: Align,
+    /// Some write covers this part and no other; some write covers others too.
+    is_stored_alone: bool,
+    is_filled: bool,
+    /// It has an odd width, or is loaded or stored as part of a wider integer.
+    is_fragment: bool,
+}
+
+fn homes_under(homes: &[Home], slice: &Slice) -> std::ops::Range<usize> {
+    let first = homes.partition_point(|home| home.part.end <= slice.start);
+    first..first + homes[first..].partition_point(|home| home.part.start < slice.end && slice.start < slice.end)
 }
 
 /// The first few homes, if they hold integers that together fill one machine word of a copy. That is moved whole, since
@@ -109,8 +121,7 @@ fn word_at_start<'h>(homes: &'h [Home], slice: &Slice) -> Option<&'h [Home]> {
         .then_some(word)
 }
 
-/// With `freezes`, a part that is poison does not take the others with it.
-fn copy_word(b: &mut Builder, copy: &Slice, homes: &[Home], freezes: bool) {
+fn copy_word(b: &mut Builder, copy: &Slice, homes: &[Home]) {
     let word = Slice { start: homes[0].part.start, end: homes[homes.len() - 1].part.end, ..*copy };
     let (ty, (other, align)) = (Type::int((word.end - word.start) as u32 * 8), other_end(b, copy, word.start));
     let access = if copy.kind == Kind::CopyInto {
@@ -118,7 +129,10 @@ fn copy_word(b: &mut Builder, copy: &Slice, homes: &[Home], freezes: bool) {
         move_pieces(b, &word, ty, homes, Some(load));
         load
     } else {
-        for (home, held) in homes.iter().filter(|_| freezes).filter_map(|home| Some((home, home.part.ty?))) {
+        // A part that is poison must not take the others with it.
+        for (home, held) in
+            homes.iter().filter(|home| home.is_stored_alone).filter_map(|home| Some((home, home.part.ty?)))
+        {
             let part = home.read(b, home.part.start, held);
             let frozen = b.freeze(part);
             home.write(b, home.part.start, frozen);
@@ -170,10 +184,6 @@ fn widen_into_place(b: &mut Builder, piece: Value, offset: u64, whole: Type) -> 
 }
 
 impl Home {
-    fn has_odd_width(&self) -> bool {
-        !(self.part.end - self.part.start).is_power_of_two()
-    }
-
     fn overlap(&self, slice: &Slice) -> (u64, u64) {
         (slice.start.max(self.part.start), slice.end.min(self.part.end))
     }

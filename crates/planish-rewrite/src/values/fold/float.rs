@@ -9,7 +9,8 @@ use std::cmp::Ordering;
 /// Evaluates `$body` with `$format` as the format of `$ty`, or returns `None`.
 macro_rules! in_format {
     ($ty:expr, $format:ident => $body:expr) => {
-        in_format!($ty, $format => $body; Half Half, BFloat BFloat, Float Single, Double Double, X86Fp80 X87DoubleExtended, Fp128 Quad)
+        in_format!($ty, $format => $body;
+            Half Half, BFloat BFloat, Float Single, Double Double, X86Fp80 X87DoubleExtended, Fp128 Quad)
     };
     ($ty:expr, $format:ident => $body:expr; $($kind:ident $concrete:ident),*) => {
         match $ty.kind() {
@@ -118,9 +119,10 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, ty: Type, result: Type, args: &[u1
         MaxNum => of_both(Quad::max),
         Minimum => of_both(Quad::minimum),
         Maximum => of_both(Quad::maximum),
-        Fma => Some(
-            in_format!(ty, F => F::from_bits(args[0]).mul_add(F::from_bits(args[1]), F::from_bits(args[2])).value.to_bits()),
-        ),
+        Fma => Some(in_format!(ty, F => {
+            let [x, y, z] = [0, 1, 2].map(|index| F::from_bits(args[index]));
+            x.mul_add(y, z).value.to_bits()
+        })),
         // Whether the machine fuses is not known here, so only a result that is the same either way will do.
         FMulAdd => binary(BinOp::FAdd, ty, binary(BinOp::FMul, ty, args[0], args[1])?, args[2])
             .filter(|&unfused| self::intrinsic(Fma, ty, result, args) == Some(unfused)),

@@ -115,7 +115,9 @@ crate::rules!(
         /// Inserting poison, or the member that is there, changes nothing
         #[example = "(extractvalue.1 (insertvalue.0 (insertvalue.1 pair x) poison:i4))"]
         fn insert_same_member() {
-            let is_there = matches!((op, s.op(member)), (Op::InsertValue(to), Op::ExtractValue(from)) if to == from && s.operand(member, 0) == whole);
+            let is_same_path =
+                matches!((op, s.op(member)), (Op::InsertValue(to), Op::ExtractValue(from)) if to == from);
+            let is_there = is_same_path && s.operand(member, 0) == whole;
             (is_there || matches!(s.op(member), Op::Poison)).then_some(whole)
         }
     }
