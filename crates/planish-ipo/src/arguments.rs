@@ -1,6 +1,6 @@
 //! `ipsccp`, `deadargelim` and `callsite-splitting`: what callers pass, and what callees give back.
 
-use crate::uses::{ModuleUses, Site};
+use crate::uses::{ModuleUses, Site, Uses};
 use planish_ir::{
     Attr, AttrList, AttrListId, AttrSetId, AttrSlot, Builder, CallInfo, Constant, Context, EntityRef, Function,
     GlobalId, Module, Op, Place, Result, TailKind, Type, Value,
@@ -31,45 +31,46 @@ fn live_sites<'m>(module: &'m Module, sites: &'m [Site]) -> impl Iterator<Item =
     sites.iter().filter_map(|&(id, call)| Some((module.body(id).filter(|f| f.is_inst(call))?, call)))
 }
 
+/// The arguments of a function, and the results of its calls, that are constants.
+fn constants_around(module: &Module, uses: &Uses, f: &Function) -> Vec<(GlobalId, Value, Constant)> {
+    let (cx, id) = (&module.cx, f.id());
+    let passed = |arg: Value| {
+        let given =
+            live_sites(module, &uses.calls).map(|(caller, call)| (caller, caller.operand(call, arg.index() + 1)));
+        let others = given.filter(|&(caller, value)| caller.id() != id || value != arg);
+        let constant = only_constant(others.map(|(caller, value)| caller.as_constant(value)));
+        Some((id, arg, constant.filter(|_| !f.own_attrs(cx, AttrSlot::Param(arg.index())).has(Attr::ByVal))?))
+    };
+    let mut found: Vec<_> = f.args().filter(|&arg| !uses.escapes && f.is_used(arg)).filter_map(passed).collect();
+    let result = only_constant(returns(f).map(|end| f.as_constant(*f.operands(end).first()?)));
+    if let Some(result) = result.filter(|_| cx.global(id).linkage.is_exact()) {
+        let can_use = |&(caller, call): &(&Function, Value)| {
+            caller.is_used(call) && !is_must_tail(caller, call) && is_open_to_change(caller, cx)
+        };
+        found.extend(live_sites(module, &uses.calls).filter(can_use).map(|(caller, call)| (caller.id(), call, result)));
+    }
+    found
+}
+
 pub fn ipsccp(module: &mut Module, env: &Environment) -> Result<()> {
-    let (uses, mut settled_results) = (ModuleUses::new(module), FxHashSet::default());
+    /// A constant crosses one call in each round.
+    const MAX_ROUNDS: usize = 8;
+    let uses = ModuleUses::new(module);
     let mut pending: Vec<GlobalId> = module.functions().map(Function::id).collect();
-    let mut queued: FxHashSet<GlobalId> = pending.iter().copied().collect();
-    while let Some(id) = pending.pop() {
-        queued.remove(&id);
-        let (cx, Some(f)) = (&module.cx, module.body(id).filter(|f| is_open_to_change(f, &module.cx))) else {
-            continue;
-        };
-        let passed = |arg: Value| {
-            let given = live_sites(module, &uses[id].calls)
-                .map(|(caller, call)| (caller, caller.operand(call, arg.index() + 1)));
-            let constant = only_constant(
-                given
-                    .filter(|&(caller, value)| caller.id() != id || value != arg)
-                    .map(|(caller, value)| caller.as_constant(value)),
-            );
-            Some((id, arg, constant.filter(|_| !f.own_attrs(cx, AttrSlot::Param(arg.index())).has(Attr::ByVal))?))
-        };
-        let mut found: Vec<_> =
-            f.args().filter(|&arg| !uses[id].escapes && f.is_used(arg)).filter_map(passed).collect();
-        let result = only_constant(returns(f).map(|end| f.as_constant(*f.operands(end).first()?)));
-        if let Some(result) = result.filter(|_| cx.global(id).linkage.is_exact() && settled_results.insert(id)) {
-            let sites = live_sites(module, &uses[id].calls).filter(|&(caller, call)| {
-                caller.is_used(call) && !is_must_tail(caller, call) && is_open_to_change(caller, cx)
-            });
-            found.extend(sites.map(|(caller, call)| (caller.id(), call, result)));
-        }
+    for _ in 0..MAX_ROUNDS {
+        let bodies = pending.drain(..).filter_map(|id| module.body(id)).filter(|f| is_open_to_change(f, &module.cx));
+        let mut found: Vec<_> = bodies.flat_map(|f| constants_around(module, &uses[f.id()], f)).collect();
         env.count("ipsccp", "arguments and results found constant", found.len());
+        // The order of the groups has no effect on the result.
+        found.sort_unstable_by_key(|entry| (entry.0.index(), entry.1));
+        let mut queued = FxHashSet::default();
         for group in found.chunk_by(|a, b| a.0 == b.0) {
             let (f, cx) = module.body_mut(group[0].0).expect("the value is in a body");
+            let callees =
+                f.all_insts().filter_map(|inst| f.callee(inst)).filter(|&callee| cx.global(callee).linkage.is_local());
+            pending.extend(callees.chain([f.id()]).filter(|&id| queued.insert(id)));
             let known = group.iter().map(|&(_, value, constant)| (value, f.constant(cx, constant))).collect();
             propagate_constants(f, cx, known);
-            let affected = f
-                .all_insts()
-                .filter_map(|inst| f.callee(inst))
-                .filter(|callee| cx.global(*callee).linkage.is_local())
-                .chain([f.id()]);
-            pending.extend(affected.filter(|&id| queued.insert(id)));
         }
     }
     Ok(())

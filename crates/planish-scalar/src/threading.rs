@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 /// How many simple instructions a block may hold and still be copied.
 const MAX_COST: usize = 6;
 const MAX_PREDS: usize = 64;
+const MAX_CASES: usize = 512;
 
 struct Threader<'a> {
     f: &'a mut Function,
@@ -35,11 +36,15 @@ pub fn jump_threading(f: &mut Function, cx: &Context, analyses: &mut Analyses) -
     }
     let is_header = loop_headers(f, &pending);
     pending.reverse();
-    let mut budget = 4 * pending.len();
+    let (mut budget, max_searched) = (4 * pending.len(), 200 * pending.len());
     let mut threader =
         Threader { f, cx, is_header, updater: SsaUpdater::default(), map: CloneMap::default(), pending, threaded: 0 };
     while let Some(block) = threader.pending.pop() {
-        while budget > 0 && !threader.f.is_block_erased(block) && threader.visit(block) {
+        while budget > 0
+            && threader.updater.searched < max_searched
+            && !threader.f.is_block_erased(block)
+            && threader.visit(block)
+        {
             budget -= 1;
         }
     }
@@ -87,6 +92,7 @@ impl Threader<'_> {
             return true;
         }
         (2..=MAX_PREDS).contains(&f.preds(block).len())
+            && succs.len() <= MAX_CASES
             && !self.is_header(block)
             && self.is_cheap_to_copy(block)
             && self.thread_some_edge(block, tested)
@@ -166,7 +172,7 @@ impl Threader<'_> {
         }
         self.edges_before(pred, block).find_map(|(from, to)| {
             let end = f.terminator(from);
-            if matches!(f.op(end), Op::Switch) && f.operand(end, 0) == value {
+            if matches!(f.op(end), Op::Switch) && f.operand(end, 0) == value && f.succs(from).len() <= MAX_CASES {
                 let mut edges = (0..f.succs(from).len()).filter(|&index| f.succs(from)[index] == to);
                 return edges
                     .next()

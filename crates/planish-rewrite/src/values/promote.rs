@@ -93,6 +93,15 @@ struct Site {
     phi: Option<Value>,
     /// The nearest site that dominates this one.
     parent: u32,
+    /// An ancestor so chosen that any other is a logarithmic number of steps away, and how many ancestors there are.
+    jump: u32,
+    depth: u32,
+}
+
+impl Site {
+    fn new(order: u32, block: Block, last_store: Option<Value>) -> Self {
+        Self { order, block, last_store, is_join: last_store.is_none(), phi: None, parent: NONE, jump: NONE, depth: 0 }
+    }
 }
 
 struct Promoter<'a> {
@@ -127,14 +136,7 @@ impl Promoter<'_> {
                     self.stores.push(inst);
                     match here {
                         Some(site) => site.last_store = Some(inst),
-                        None => self.sites.push(Site {
-                            order,
-                            block,
-                            last_store: Some(inst),
-                            is_join: false,
-                            phi: None,
-                            parent: NONE,
-                        }),
+                        None => self.sites.push(Site::new(order, block, Some(inst))),
                     }
                 }
                 _ => f.erase(inst),
@@ -163,7 +165,13 @@ impl Promoter<'_> {
         self.add_joins(f);
         self.sites.sort_unstable_by_key(|site| site.order);
         for index in 1..self.sites.len() {
-            self.sites[index].parent = self.dominating_site(index as u32 - 1, self.sites[index].block);
+            let parent = self.dominating_site(index as u32 - 1, self.sites[index].block);
+            let at = |index: u32| self.sites.get(index as usize).map_or((NONE, 0), |site| (site.jump, site.depth + 1));
+            let (first, depth) = at(parent);
+            let ((second, middle), (_, top)) = (at(first), at(at(first).0));
+            let site = &mut self.sites[index];
+            (site.parent, site.depth, site.jump) =
+                (parent, depth, if depth - middle == middle - top { second } else { parent });
         }
         let (ty, mut filled) = (f.ty(loads[0]), self.phis.len());
         for &load in loads {
@@ -194,7 +202,7 @@ impl Promoter<'_> {
                 if mark.0 != self.variable {
                     *mark = (self.variable, self.sites.len() as u32);
                     let order = self.tree.preorder_index(block);
-                    self.sites.push(Site { order, block, last_store: None, is_join: true, phi: None, parent: NONE });
+                    self.sites.push(Site::new(order, block, None));
                 }
                 (self.sites[mark.1 as usize].is_join, entry) = (true, rest);
             }
@@ -204,7 +212,9 @@ impl Promoter<'_> {
     /// The first of site `index` and its ancestors that dominates `block`.
     fn dominating_site(&self, mut index: u32, block: Block) -> u32 {
         while let Some(site) = self.sites.get(index as usize).filter(|site| !self.tree.dominates(site.block, block)) {
-            index = site.parent;
+            let falls_short =
+                self.sites.get(site.jump as usize).is_some_and(|far| !self.tree.dominates(far.block, block));
+            index = if falls_short { site.jump } else { site.parent };
         }
         index
     }

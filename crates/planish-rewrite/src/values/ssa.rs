@@ -29,6 +29,8 @@ pub struct SsaUpdater {
     region: Vec<Block>,
     /// The phis made since `start`.
     pub phis: Vec<Value>,
+    /// How many blocks all the questions so far have searched, for callers that keep a budget.
+    pub searched: usize,
 }
 
 impl SsaUpdater {
@@ -119,6 +121,7 @@ impl SsaUpdater {
         while let Some((block, next)) = stack.pop() {
             let Some(&pred) = f.preds(block).get(next) else {
                 self.region.push(block);
+                self.searched += 1;
                 continue;
             };
             stack.push((block, next + 1));

@@ -110,7 +110,8 @@ impl Cleaner<'_> {
         let only_feeds_target = |phi: Value| {
             f.uses(phi).all(|at| f.is_phi(at.user) && f.use_block(at) == block && f.block(at.user) == target)
         };
-        let is_costly = f.has_phis(target) && preds.len() * f.preds(target).len() > MAX_WORK;
+        let is_costly = (f.has_phis(target) && preds.len() * f.preds(target).len() > MAX_WORK)
+            || preds.iter().any(|&pred| f.succs(pred).len() > MAX_WORK);
         if shapes_loop || is_costly || !f.phis(block).all(only_feeds_target) {
             return false;
         }

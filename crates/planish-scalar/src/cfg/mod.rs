@@ -50,6 +50,8 @@ struct Cleaner<'a> {
     cx: &'a Context,
     options: &'a SimplifyCfg,
     pending: Vec<Block>,
+    /// Blocks with many edges wait until the others are done, or each neighbour's change would cost a look at them all.
+    crowded: Vec<Block>,
     /// By block.
     queued: Vec<bool>,
     is_header: Vec<bool>,
@@ -81,11 +83,12 @@ impl FunctionPass for SimplifyCfg {
         }
         let (is_header, queued) = (loop_headers(f, &order), vec![true; f.block_count()]);
         order.reverse();
-        let mut cleaner = Cleaner { f, cx, options: self, pending: order, queued, is_header, lost_edge: false };
+        let mut cleaner =
+            Cleaner { f, cx, options: self, pending: order, crowded: Vec::new(), queued, is_header, lost_edge: false };
         const VISITS_PER_BLOCK: usize = 24;
         let mut budget = VISITS_PER_BLOCK * cleaner.pending.len();
         loop {
-            while let Some(block) = cleaner.pending.pop().filter(|_| budget > 0) {
+            while let Some(block) = cleaner.pending.pop().or_else(|| cleaner.crowded.pop()).filter(|_| budget > 0) {
                 cleaner.queued[block.index()] = false;
                 while budget > 0 && !cleaner.f.is_block_erased(block) && cleaner.visit(block) {
                     budget -= 1;
@@ -104,7 +107,9 @@ impl Cleaner<'_> {
             self.queued.resize(block.index() + 1, false);
         }
         if !std::mem::replace(&mut self.queued[block.index()], true) {
-            self.pending.push(block);
+            const MANY_EDGES: usize = 32;
+            let is_crowded = self.f.preds(block).len() + self.f.succs(block).len() > MANY_EDGES;
+            if is_crowded { &mut self.crowded } else { &mut self.pending }.push(block);
         }
     }
 

@@ -48,7 +48,7 @@ pub fn sroa(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<(
         let (mut ready, mut stored) = (Vec::new(), Vec::new());
         // Slots that are only copied wait, since splitting the other end of a copy shows what their parts are.
         let mut copied_only = VecDeque::new();
-        let mut budget = 16 * pending.len() + 1024;
+        let mut budget = 32 * f.value_count() + 4096;
         while let Some((slot, waited)) =
             pending.pop_front().map(|slot| (slot, false)).or_else(|| Some((copied_only.pop_front()?, true)))
         {
@@ -59,7 +59,11 @@ pub fn sroa(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<(
                 ready.push(slot);
                 continue;
             }
-            let Some(left) = budget.checked_sub(1) else { break };
+            // Splitting many slots in a row may name the same other one each time.
+            if pending.iter().take(4).any(|&next| next == slot) {
+                continue;
+            }
+            let Some(left) = budget.checked_sub(1 + slices.pointers.len() + slices.list.len()) else { break };
             budget = left;
             match slices.collect(f, cx, slot) {
                 Err(blocker) if pointers::remove_blocker(f, cx, blocker, &mut pending) => pending.push_front(slot),
@@ -67,6 +71,13 @@ pub fn sroa(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<(
                     pending.push_front(slot)
                 }
                 Err(blocker) => stored.extend(matches!(f.op(blocker), Op::Store(_)).then_some(slot)),
+                Ok(()) if !slices.obstacles.is_empty() => {
+                    let mut remove =
+                        |&inst: &Value| f.is_erased(inst) || pointers::remove_blocker(f, cx, inst, &mut pending);
+                    if slices.obstacles.iter().all(&mut remove) {
+                        pending.push_front(slot);
+                    }
+                }
                 Ok(()) if !waited && slices.is_only_copied() => copied_only.push_back(slot),
                 Ok(()) => {
                     let parts = partition::partition(f, cx, slot, &slices.list);

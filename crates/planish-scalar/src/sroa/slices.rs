@@ -36,6 +36,8 @@ pub(super) struct Slices {
     pub list: Vec<Slice>,
     /// The slot, and the pointers made from it with their offsets, each after its source.
     pub pointers: Vec<(Value, i64)>,
+    /// Uses that stand in the way, but that may be rewritten.
+    pub obstacles: Vec<Value>,
 }
 
 impl Slices {
@@ -49,7 +51,8 @@ impl Slices {
         self.list.clear();
         self.pointers.clear();
         self.pointers.push((slot, 0));
-        let (mut next, mut removable) = (0, None);
+        self.obstacles.clear();
+        let mut next = 0;
         while let Some(&(pointer, offset)) = self.pointers.get(next) {
             next += 1;
             for at in f.uses(pointer) {
@@ -64,7 +67,7 @@ impl Slices {
                         continue;
                     }
                     Op::ICmp(_) | Op::Phi | Op::Select => {
-                        removable = Some(inst);
+                        self.obstacles.push(inst);
                         continue;
                     }
                     _ => match f.intrinsic(inst).filter(|_| !f.is_volatile(inst)).ok_or(inst)? {
@@ -83,13 +86,14 @@ impl Slices {
                 let start = offset as u64;
                 let end = length.and_then(|length| start.checked_add(length)).filter(|&end| end <= size).ok_or(slot)?;
                 if matches!(kind, Kind::Typed(ty) if ty.is_aggregate()) {
-                    removable = Some(inst);
+                    self.obstacles.push(inst);
                 }
                 self.list.push(Slice { start, end, inst, kind });
             }
         }
         let is_own = |pointer: Value| planish_analysis::facts::underlying_object(f, pointer) == slot;
-        let within = self.list.iter().find(|slice| slice.kind == Kind::CopyInto && is_own(f.operand(slice.inst, 2)));
-        removable.or(within.map(|slice| slice.inst)).map_or(Ok(()), Err)
+        let within = self.list.iter().filter(|slice| slice.kind == Kind::CopyInto && is_own(f.operand(slice.inst, 2)));
+        self.obstacles.extend(within.map(|slice| slice.inst));
+        Ok(())
     }
 }

@@ -121,6 +121,6 @@ fn vectorization(s: &mut Schedule, settings: &Settings) {
     );
     s.add_if(settings.slp, "slp-vectorizer");
     s.add("vector-combine, instcombine");
-    s.add_if(settings.unroll, "loop-unroll");
+    s.add_if(settings.unroll, "loop-unroll, sroa");
     s.add("instcombine, licm, transform-warning, alignment-from-assumptions");
 }
