@@ -41,11 +41,13 @@ entry:
   indirectbr ptr %first, [label %double, label %keep]
 double:
   %doubled = mul i32 %x, 2
+  %mask = bitcast i32 %doubled to <32 x i1>
   store volatile ptr blockaddress(@hop, %finish), ptr %next
   %second = load volatile ptr, ptr %next
   indirectbr ptr %second, [label %finish, label %keep]
 finish:
-  ret i32 %doubled
+  %bits = bitcast <32 x i1> %mask to i32
+  ret i32 %bits
 keep:
   %kept = phi i32 [ %x, %entry ], [ -1, %double ]
   ret i32 %kept

@@ -206,6 +206,7 @@ table! {
     Prefetcht2 "prefetcht2" M(3), [0, 1, 0x18], EFFECT | NO_FOLD;
     Prefetcht1 "prefetcht1" M(2), [0, 1, 0x18], EFFECT | NO_FOLD;
     Prefetcht0 "prefetcht0" M(1), [0, 1, 0x18], EFFECT | NO_FOLD;
+    Stmxcsr "stmxcsr" M(3), [0, 1, 0xae], EFFECT | STORE | NO_FOLD;
     Pause "pause" Bare, [0xf3, 0, 0x90], EFFECT;
     Ud2 "ud2" Bare, [0, 1, 0x0b], EFFECT;
     Int3 "int3" Bare, [0, 0, 0xcc], EFFECT;

@@ -2,12 +2,15 @@
 
 use super::edges::add_edge_like;
 use planish_analysis::control::branch_weights;
-use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Place, TailKind, Type, Value, Word};
+use planish_ir::{BinOp, Block, Builder, Context, Function, IntPred, Op, Place, TailKind, Type, Value, Word};
+use smallvec::SmallVec;
 
 /// A branch on a longer chain of conditions is not split further.
 const MAX_SPLITS: usize = 8;
 /// A select this lopsided is cheaper as a branch.
 const PREDICTABLE_RATIO: u64 = 99;
+/// How many times a running extreme is taken to stay for each time that it changes.
+const RARE_RATIO: u64 = 15;
 
 pub(super) fn set_weights(f: &mut Function, cx: &Context, branch: Value, weights: &[u64]) {
     let excess = weights.iter().max().map_or(0, |most| (64 - most.leading_zeros()).saturating_sub(31));
@@ -52,7 +55,7 @@ fn as_junction(f: &Function, value: Value) -> Option<(bool, Value, Value)> {
 
 /// Two compares that each feed a jump are quicker than combining their results.
 pub(super) fn split_conditions(f: &mut Function, cx: &Context, first: Block) {
-    let mut pending = smallvec::SmallVec::<[Block; 4]>::from_slice(&[first]);
+    let mut pending = SmallVec::<[Block; 4]>::from_slice(&[first]);
     for _ in 0..MAX_SPLITS {
         let Some(block) = pending.pop() else { return };
         let branch = f.terminator(block);
@@ -90,6 +93,47 @@ fn is_costly_arm(f: &Function, select: Value, arm: Value) -> bool {
     is_slow && f.has_one_use(arm) && f.block_of(arm) == Some(f.block(select))
 }
 
+/// Whether `select` keeps what a loop has found so far unless a compare with the running minimum or maximum says
+/// otherwise. Such updates grow rare, so a branch predicts them, and frees the compare from waiting for the last turn.
+fn tracks_extreme(f: &Function, select: Value) -> bool {
+    let (condition, arms) = (f.operand(select, 0), &f.operands(select)[1..]);
+    let is_ordering =
+        matches!(f.op(condition), Op::FCmp(_)) || matches!(f.op(condition), Op::ICmp(pred) if !pred.is_equality());
+    let is_carried =
+        |phi: Value, update: Value| f.is_phi(phi) && f.operands(phi).len() == 2 && f.operands(phi).contains(&update);
+    let Some(&kept) = arms.iter().find(|&&arm| is_ordering && is_carried(arm, select)) else { return false };
+    let (left, right) = f.pair(condition);
+    [(left, right), (right, left)].into_iter().any(|(best, candidate)| {
+        // The extreme is either carried beside its place, or loaded from it on each turn.
+        let is_extreme = |&update: &Value| {
+            let operands = f.operands(update);
+            update != select && operands.contains(&best) && operands.contains(&candidate) && f.op(update) == Op::Select
+        };
+        let address = matches!(f.op(best), Op::Load(_)).then(|| f.operand(best, 0));
+        let is_index =
+            |value: &Value| *value == kept || (matches!(f.op(*value), Op::Cast(_)) && f.operand(*value, 0) == kept);
+        (f.is_phi(best) && f.operands(best).iter().take(2).any(is_extreme))
+            || address.is_some_and(|address| {
+                address == kept || (matches!(f.op(address), Op::Gep(_)) && f.operands(address).iter().any(is_index))
+            })
+    })
+}
+
+/// The two values between which `condition` makes `inst` choose, if it does.
+fn as_select_on(f: &Function, inst: Value, condition: Value) -> Option<[Value; 2]> {
+    let (Op::Select, &[own, if_true, if_false]) = (f.op(inst), f.operands(inst)) else { return None };
+    if own == condition {
+        return Some([if_true, if_false]);
+    }
+    // A minimum or maximum of the same two values may follow either compare, since they differ only for equal ones.
+    let (Op::ICmp(pred), Op::ICmp(own_pred)) = (f.op(condition), f.op(own)) else { return None };
+    let ((left, right), is_greater) = (f.pair(condition), |pred: IntPred| pred.accepts(std::cmp::Ordering::Greater));
+    let is_alike = !pred.is_equality() && !own_pred.is_equality() && pred.is_signed() == own_pred.is_signed();
+    let is_extreme = f.pair(own) == (if_true, if_false) && [(left, right), (right, left)].contains(&f.pair(own));
+    (is_alike && is_extreme)
+        .then(|| if is_greater(pred) == is_greater(own_pred) { [left, right] } else { [right, left] })
+}
+
 pub(super) fn prefers_branch(f: &Function, cx: &Context, select: Value) -> bool {
     let &[condition, if_true, if_false] = f.operands(select) else { return false };
     if f.ty(condition) != Type::I1 || f.attachment(select, Word::UNPREDICTABLE).is_some() {
@@ -97,26 +141,49 @@ pub(super) fn prefers_branch(f: &Function, cx: &Context, select: Value) -> bool 
     }
     let is_lopsided = |weights: &[u64]| weights[0].max(weights[1]) > PREDICTABLE_RATIO * weights[0].min(weights[1]);
     is_costly_arm(f, select, if_true)
+        || tracks_extreme(f, select)
         || is_costly_arm(f, select, if_false)
         || branch_weights(f, cx, select, 2).is_some_and(|weights| is_lopsided(&weights))
 }
 
-/// Gives the new branch.
+/// Gives the new branch. Neighbouring choices by the same condition become phis too.
 pub(super) fn select_to_branch(f: &mut Function, cx: &Context, select: Value) -> Value {
-    let (block, ty, condition) = (f.block(select), f.ty(select), f.operand(select, 0));
-    let arms = [1, 2].map(|index| f.operand(select, index)).map(|arm| (arm, is_costly_arm(f, select, arm)));
-    let join = f.split_block(select);
-    let incoming = arms.map(|(arm, sinks)| {
+    const NEIGHBOURS: usize = 4;
+    let (block, condition, is_rare) = (f.block(select), f.operand(select, 0), tracks_extreme(f, select));
+    let view = &*f;
+    let around = |step: fn(&Function, Value) -> Option<Value>| {
+        std::iter::successors(step(view, select), move |&inst| step(view, inst)).take(NEIGHBOURS)
+    };
+    let is_ready = |arm: &Value| f.block_of(*arm) != Some(block) || f.comes_before(*arm, select);
+    let can_wait = |inst: Value| {
+        f.users(inst).all(|user| f.is_phi(user) || f.block(user) != block || f.comes_before(select, user))
+    };
+    let mut choices: SmallVec<[(Value, [Value; 2]); 4]> = std::iter::once(select)
+        .chain(around(Function::prev).filter(|&inst| can_wait(inst)))
+        .chain(around(Function::next))
+        .filter_map(|inst| Some((inst, as_select_on(f, inst, condition).filter(|arms| arms.iter().all(is_ready))?)))
+        .collect();
+    let chosen: SmallVec<[Value; 4]> = choices.iter().map(|choice| choice.0).collect();
+    choices.retain(|(inst, arms)| *inst == select || !arms.iter().any(|arm| chosen.contains(arm)));
+    let (arms, join) = (choices[0].1.map(|arm| (arm, is_costly_arm(f, select, arm))), f.split_block(select));
+    let sides = arms.map(|(arm, sinks)| {
         let side = f.add_block_after(block);
         let jump = f.set_jump(side, join);
         if sinks {
             f.place(arm, Place::Before(jump));
         }
-        (side, arm)
+        side
     });
-    let branch = f.set_terminator(block, Op::CondBr, &[condition], &incoming.map(|entry| entry.0));
+    let branch = f.set_terminator(block, Op::CondBr, &[condition], &sides);
     f.copy_attachments(select, branch);
-    let phi = Builder::before(f, cx, select).phi(join, ty, &incoming);
-    f.replace(select, phi);
+    if is_rare {
+        let keeps_if_true = f.is_phi(arms[0].0) && f.operands(arms[0].0).contains(&select);
+        set_weights(f, cx, branch, &if keeps_if_true { [RARE_RATIO, 1] } else { [1, RARE_RATIO] });
+    }
+    for (inst, [if_true, if_false]) in choices {
+        let ty = f.ty(inst);
+        let phi = Builder::before(f, cx, inst).phi(join, ty, &[(sides[0], if_true), (sides[1], if_false)]);
+        f.replace(inst, phi);
+    }
     branch
 }

@@ -1,6 +1,6 @@
 //! Gives the edges of `invoke` and `indirectbr` blocks of their own, so that every other edge can be split.
 
-use planish_ir::{Block, Builder, Context, Function, Op, Place, Type, Value};
+use planish_ir::{Block, Builder, Context, Function, Holds, Op, Place, Type, Value};
 use smallvec::SmallVec;
 
 /// Moves the edges from `from` to `to` onto a new block that jumps to `to`. The caller points them at it.
@@ -22,6 +22,9 @@ pub(super) fn add_edge_like(f: &mut Function, new: Block, old: Block, to: Block)
 /// Afterwards each successor of an `invoke` or `indirectbr` has no phis and no other predecessor, and there is at most
 /// one `indirectbr`, whose successors only jump to the blocks that it names.
 pub(super) fn isolate_special_edges(f: &mut Function, cx: &Context) {
+    if !f.may_hold(Holds::Invoke) && f.blocks().all(|block| f.op(f.terminator(block)) != Op::IndirectBr) {
+        return;
+    }
     f.remove_unreachable_blocks();
     let mut indirect = Vec::new();
     for block in f.blocks().collect::<Vec<_>>() {

@@ -19,6 +19,7 @@
 
 mod accesses;
 mod branches;
+mod chains;
 mod edges;
 mod expand;
 mod parts;
@@ -59,10 +60,8 @@ pub fn legalize(f: &mut Function, cx: &Context, target: &dyn Legality, optimize:
     if optimize {
         slots::share_slots(f, cx);
     }
-    let special_edges = expand::expand_operations(f, cx, target, optimize)?;
-    if special_edges {
-        edges::isolate_special_edges(f, cx);
-    }
+    edges::isolate_special_edges(f, cx);
+    expand::expand_operations(f, cx, target, optimize)?;
     if [Holds::Aggregate, Holds::OddInt, Holds::Vector].iter().any(|&what| f.may_hold(what)) {
         split::split_values(f, cx, target)?;
     }

@@ -1,12 +1,15 @@
 //! One walk over a legalized function that shapes it for good selection.
 
-use super::{Legality, accesses, branches, schedule};
+use super::{Legality, accesses, branches, chains, schedule};
 use planish_ir::{BinOp, Context, Function, Op, Place, Value};
 
 pub(super) fn shape(f: &mut Function, cx: &Context, target: &dyn Legality) {
-    let (mut next, mut indices) = (Some(f.entry()), Vec::new());
+    let (mut next, mut indices, mut ready) = (Some(f.entry()), Vec::new(), Vec::new());
     while let Some(block) = next {
         next = f.next_block(block);
+        if f.succs(block).contains(&block) {
+            chains::shorten(f, block, &mut ready);
+        }
         branches::split_conditions(f, cx, block);
         branches::return_after_tail_call(f, block);
         let (mut current, mut vector_values) = (f.last_inst(block), 0);

@@ -107,7 +107,7 @@ fn every_instruction_decodes_as_itself() {
     for row in TABLE.iter().filter(|row| row.form != Form::Special) {
         let has_lanes = row.flags & (is::FLOAT | is::PACKED | is::W_LANE) != 0;
         let only_memory = matches!(row.op, Lea | Cmpxchg16b | MaskedLoad | MaskedStore | Gather | GatherShort | KStore)
-            || matches!(row.op, Movhps | FLoad | FStore)
+            || matches!(row.op, Movhps | FLoad | FStore | Stmxcsr)
             || row.name.starts_with("prefetch");
         let only_registers = matches!(row.form, Form::Vm(_))
             || matches!(row.op, FSigns | Pmovmskb | Pextrw | Movss | Movsd | KXor | KToInt)

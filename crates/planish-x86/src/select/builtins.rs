@@ -1,10 +1,10 @@
 //! The `llvm.x86.*` intrinsics that are one instruction each.
 
-use super::emit::{Shape, def, read};
+use super::emit::{Mem, Shape, Source, def, read};
 use super::{Selector, bytes};
 use crate::opcodes::{self as is, Form, X};
-use planish_codegen::mir::Reg;
-use planish_ir::{Context, Function, Type, Value};
+use planish_codegen::mir::{Anchor, Reg};
+use planish_ir::{Align, Context, Function, Type, Value};
 use planish_target::Feature::{self, *};
 use planish_target::Features;
 
@@ -102,7 +102,11 @@ const BUILTINS: &[(&str, X, Option<Feature>)] = &[
 
 /// The instruction for a call, if there is one and the call's types fit it.
 pub fn builtin(f: &Function, cx: &Context, features: Features, call: Value) -> Option<X> {
-    let name = cx.global(f.callee(call)?).name.strip_prefix(b"llvm.x86.")?;
+    let name = &*cx.global(f.callee(call)?).name;
+    if name == b"llvm.get.rounding" {
+        return (f.ty(call) == Type::I32 && f.call_args(call).is_empty()).then_some(X::Stmxcsr);
+    }
+    let name = name.strip_prefix(b"llvm.x86.")?;
     let &(_, op, needs) = BUILTINS.iter().find(|row| row.0.as_bytes() == name)?;
     let (row, args, ty) = (op.row(), f.call_args(call), f.ty(call));
     let is_register =
@@ -128,8 +132,24 @@ pub fn builtin(f: &Function, cx: &Context, features: Features, call: Value) -> O
 }
 
 impl Selector<'_> {
+    /// `FLT_ROUNDS`
+    fn rounding_mode(&mut self) -> Reg {
+        /// C's number for each of the control register's four modes, two bits each.
+        const MODES: i64 = 0b00_10_11_01;
+        let scratch = Mem::anchored(Anchor::Slot(self.new_slot(4, Align::of(4))));
+        self.emit_with(X::Stmxcsr, 4, &[], scratch);
+        let control = self.load_from(Type::I32, scratch);
+        let lowered = self.alu(X::Shr, 4, control, Source::Imm(12));
+        let (position, modes) = (self.alu(X::And, 4, lowered, Source::Imm(6)), self.int(MODES));
+        let mode = self.by_cl(X::Shr, 4, &[modes], position);
+        self.alu(X::And, 4, mode, Source::Imm(3))
+    }
+
     pub(super) fn builtin(&mut self, call: Value, op: X) -> Option<Reg> {
         let (f, args, ty) = (self.f, self.f.call_args(call), self.f.ty(call));
+        if op == X::Stmxcsr {
+            return Some(self.rounding_mode());
+        }
         let Some(&first) = args.first() else {
             self.emit(op, 0, &[]);
             return None;

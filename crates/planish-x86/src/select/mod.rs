@@ -229,7 +229,7 @@ impl<'a> Selector<'a> {
             Op::Load(access) => !access.is_unordered(),
             Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) | Op::LandingPad { .. } => true,
             Op::Call(_) => match self.f.intrinsic(inst) {
-                Some(Intrinsic::Unknown) => self.f.ty(inst) == Type::VOID,
+                Some(Intrinsic::Unknown) => self.f.call_args(inst).is_empty(),
                 intrinsic => !intrinsic.is_some_and(Intrinsic::is_pure),
             },
             _ => false,

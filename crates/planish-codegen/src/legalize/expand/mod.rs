@@ -28,7 +28,6 @@ struct Expander<'a> {
     optimize: bool,
     /// Where the function stores a result that does not fit the return registers.
     result_address: Option<Value>,
-    has_special_edges: bool,
 }
 
 impl<'a> Deref for Expander<'a> {
@@ -45,15 +44,8 @@ impl DerefMut for Expander<'_> {
     }
 }
 
-/// Says whether the function has an `invoke` or an `indirectbr`.
-pub(super) fn expand_operations(f: &mut Function, cx: &Context, target: &dyn Legality, optimize: bool) -> Result<bool> {
-    let mut this = Expander {
-        b: Builder::at_end(f, cx, f.entry()),
-        target,
-        optimize,
-        result_address: None,
-        has_special_edges: false,
-    };
+pub(super) fn expand_operations(f: &mut Function, cx: &Context, target: &dyn Legality, optimize: bool) -> Result<()> {
+    let mut this = Expander { b: Builder::at_end(f, cx, f.entry()), target, optimize, result_address: None };
     this.check_values()?;
     // From the last instruction to the first, so that dead code falls in one sweep and splitting a block is cheap.
     let mut pending = Vec::with_capacity(this.f.value_count());
@@ -76,7 +68,7 @@ pub(super) fn expand_operations(f: &mut Function, cx: &Context, target: &dyn Leg
         let is_table = |value: &Value| this.f.op(*value) == Op::Switch;
         pending.extend((first_new..this.f.value_count()).map(Value::new).filter(|value| !is_table(value)));
     }
-    Ok(this.has_special_edges)
+    Ok(())
 }
 
 impl Expander<'_> {
@@ -187,10 +179,6 @@ impl Expander<'_> {
                 switches::lower_switch(self.f, cx, inst);
                 None
             }
-            Op::IndirectBr => {
-                self.has_special_edges = true;
-                None
-            }
             Op::Resume => {
                 let pair = self.f.operand(inst, 0);
                 let exception = if source.is_aggregate() { self.extract_value(pair, &[0]) } else { pair };
@@ -204,7 +192,6 @@ impl Expander<'_> {
 
     fn call_site(&mut self, inst: Value, info: CallInfo) -> Result<Option<Value>> {
         let (ty, is_invoke) = (self.f.ty(inst), matches!(self.f.op(inst), Op::Invoke(_)));
-        self.has_special_edges |= is_invoke;
         if let Some(intrinsic) = self.f.intrinsic(inst) {
             if !is_invoke {
                 return self.intrinsic_call(inst, intrinsic);
