@@ -109,7 +109,12 @@ impl Cleaner<'_> {
                 || branch_weights(f, cx, first, 2).is_some_and(|weights| weights[1 - side] > 99 * weights[side]);
             let is_movable =
                 !f.is_address_taken(next) && f.succs(next)[1 - shared_side] != shared && !self.is_header(shared);
-            (is_short && is_movable && agree() && !skips()).then_some((side, next, second, shared, shared_side))
+            (is_short
+                && is_movable
+                && (!f.has_phis(shared) || self.can_afford(f.preds(shared).len()))
+                && agree()
+                && !skips())
+            .then_some((side, next, second, shared, shared_side))
         };
         let Some((side, next, second, shared, shared_side)) = candidate(0).or_else(|| candidate(1)) else {
             return false;

@@ -95,7 +95,6 @@ impl Cleaner<'_> {
 
     /// Sends the predecessors of a block that holds only phis and a jump straight to its target.
     pub(super) fn skip_empty(&mut self, block: Block) -> bool {
-        const MAX_WORK: usize = 4096;
         let (f, end) = (&*self.f, self.f.terminator(block));
         let (target, preds) = (f.succs(block)[0], f.preds(block));
         if f.prev(end).is_some_and(|inst| !f.is_phi(inst))
@@ -110,9 +109,9 @@ impl Cleaner<'_> {
         let only_feeds_target = |phi: Value| {
             f.uses(phi).all(|at| f.is_phi(at.user) && f.use_block(at) == block && f.block(at.user) == target)
         };
-        let is_costly = (f.has_phis(target) && preds.len() * f.preds(target).len() > MAX_WORK)
-            || preds.iter().any(|&pred| f.succs(pred).len() > MAX_WORK);
-        if shapes_loop || is_costly || !f.phis(block).all(only_feeds_target) {
+        let searched = if f.has_phis(target) { f.preds(target).len() * f.phis(target).count() } else { 16 };
+        let steps = preds.iter().map(|&pred| searched + f.succs(pred).len()).sum();
+        if shapes_loop || !self.can_afford(steps) || !f.phis(block).all(only_feeds_target) {
             return false;
         }
         let through = |value: Value, pred: Block| match f.block_of(value) {

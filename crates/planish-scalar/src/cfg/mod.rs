@@ -16,6 +16,7 @@ pub(crate) use switches::retain_cases;
 use planish_ir::{Block, Context, DomTree, EntityRef, Function, Op, Result};
 use planish_pass::{Analyses, FunctionPass, Params};
 use planish_rewrite::values::fold_terminator;
+use std::cell::Cell;
 
 pub struct SimplifyCfg {
     bonus_insts: usize,
@@ -57,6 +58,8 @@ struct Cleaner<'a> {
     is_header: Vec<bool>,
     /// An edge went away, which may have cut off a cycle of blocks.
     lost_edge: bool,
+    /// How many more edges and phi entries the rewrites of crowded blocks may look at.
+    allowance: Cell<usize>,
 }
 
 /// By block: whether an edge from the same or a later block of `order` enters it.
@@ -82,9 +85,19 @@ impl FunctionPass for SimplifyCfg {
             f.remove_unreachable_blocks();
         }
         let (is_header, queued) = (loop_headers(f, &order), vec![true; f.block_count()]);
+        let allowance = Cell::new(256 * order.len() + (1 << 14));
         order.reverse();
-        let mut cleaner =
-            Cleaner { f, cx, options: self, pending: order, crowded: Vec::new(), queued, is_header, lost_edge: false };
+        let mut cleaner = Cleaner {
+            f,
+            cx,
+            options: self,
+            pending: order,
+            crowded: Vec::new(),
+            queued,
+            is_header,
+            lost_edge: false,
+            allowance,
+        };
         const VISITS_PER_BLOCK: usize = 24;
         let mut budget = VISITS_PER_BLOCK * cleaner.pending.len();
         loop {
@@ -120,6 +133,12 @@ impl Cleaner<'_> {
     fn revisit_preds(&mut self, block: Block) {
         const MAX_PREDS: usize = 8;
         (0..self.f.preds(block).len().min(MAX_PREDS)).for_each(|index| self.revisit(self.f.preds(block)[index]));
+    }
+
+    /// Whether a rewrite may take this many steps. Small ones always may.
+    fn can_afford(&self, steps: usize) -> bool {
+        const FREE: usize = 64;
+        steps <= FREE || self.allowance.get().checked_sub(steps).map(|left| self.allowance.set(left)).is_some()
     }
 
     fn is_header(&self, block: Block) -> bool {

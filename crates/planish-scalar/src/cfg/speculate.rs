@@ -57,6 +57,9 @@ impl Cleaner<'_> {
             }
             moved.push(inst);
         }
+        if f.has_phis(join) && !self.can_afford(f.preds(join).len()) {
+            return false;
+        }
         let inputs =
             |phi: Value| sources.map(|source| f.incoming_from(phi, source).expect("a phi has an entry for each edge"));
         let phis: SmallVec<[(Value, [Value; 2]); 4]> = f.phis(join).map(|phi| (phi, inputs(phi))).collect();

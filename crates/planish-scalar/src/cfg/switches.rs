@@ -70,7 +70,6 @@ impl Cleaner<'_> {
 
     /// Takes over the cases of the default block, if that does nothing but test the same value.
     pub(super) fn absorb_equality_test(&mut self, block: Block) -> bool {
-        const MAX_WORK: usize = 1 << 14;
         let f = &*self.f;
         let Some((tested, next, cases, targets)) = self.as_equality_test(block) else { return false };
         let Some((_, default, more_cases, more_targets)) = self.as_equality_test(next).filter(|test| test.0 == tested)
@@ -84,15 +83,17 @@ impl Cleaner<'_> {
                 .all(|phi| f.incoming_from(phi, block).is_none_or(|own| Some(own) == f.incoming_from(phi, next)))
         };
         let is_annotated = |end: Value| !f.attachments(end).is_empty();
-        if next == block
-            || f.preds(next).len() != 1
-            || f.is_address_taken(next)
-            || cases.len() * more_cases.len() > MAX_WORK
-            || cases.len() > 512
-        {
+        if next == block || f.preds(next).len() != 1 || f.is_address_taken(next) {
             return false;
         }
-        if !only_tests || is_annotated(own) || is_annotated(end) || !f.succs(next).iter().all(agree) {
+        let searched: usize =
+            f.succs(next).iter().filter(|&&succ| f.has_phis(succ)).map(|&succ| f.preds(succ).len()).sum();
+        if !only_tests
+            || !self.can_afford(cases.len() * more_cases.len() + searched)
+            || is_annotated(own)
+            || is_annotated(end)
+            || !f.succs(next).iter().all(agree)
+        {
             return false;
         }
         let added = || more_cases.iter().zip(more_targets).filter(|(case, _)| !cases.contains(case));

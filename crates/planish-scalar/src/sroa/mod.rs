@@ -48,7 +48,7 @@ pub fn sroa(f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<(
         let (mut ready, mut stored) = (Vec::new(), Vec::new());
         // Slots that are only copied wait, since splitting the other end of a copy shows what their parts are.
         let mut copied_only = VecDeque::new();
-        let mut budget = 32 * f.value_count() + 4096;
+        let mut budget = 16 * f.value_count() + 4096;
         while let Some((slot, waited)) =
             pending.pop_front().map(|slot| (slot, false)).or_else(|| Some((copied_only.pop_front()?, true)))
         {
