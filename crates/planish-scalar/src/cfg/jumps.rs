@@ -109,8 +109,9 @@ impl Cleaner<'_> {
         let only_feeds_target = |phi: Value| {
             f.uses(phi).all(|at| f.is_phi(at.user) && f.use_block(at) == block && f.block(at.user) == target)
         };
-        let searched = if f.has_phis(target) { f.preds(target).len() * f.phis(target).count() } else { 16 };
-        let steps = preds.iter().map(|&pred| searched + f.succs(pred).len()).sum();
+        let entries_of = |block: Block| f.preds(block).len() * f.phis(block).count();
+        let searched = entries_of(target) + entries_of(block) + 16;
+        let steps = preds.len() * (searched + preds.first().map_or(0, |&pred| f.succs(pred).len()));
         if shapes_loop || !self.can_afford(steps) || !f.phis(block).all(only_feeds_target) {
             return false;
         }
