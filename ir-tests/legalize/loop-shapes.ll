@@ -46,6 +46,29 @@ exit:
   ret i32 %new
 }
 
+; A merge steps either side as often as the other, which no branch could predict.
+; CHECK-LABEL: merge_steps
+; CHECK: cmov
+define i64 @merge_steps(ptr %left, ptr %right, i64 %count) {
+entry:
+  br label %loop
+loop:
+  %at = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %taken = phi i64 [ 0, %entry ], [ %new, %loop ]
+  %left_address = getelementptr i32, ptr %left, i64 %taken
+  %right_address = getelementptr i32, ptr %right, i64 %at
+  %a = load i32, ptr %left_address
+  %b = load i32, ptr %right_address
+  %stays = icmp ult i32 %b, %a
+  %more = add i64 %taken, 1
+  %new = select i1 %stays, i64 %taken, i64 %more
+  %next = add i64 %at, 1
+  %done = icmp eq i64 %next, %count
+  br i1 %done, label %exit, label %loop
+exit:
+  ret i64 %new
+}
+
 define i32 @rounding() {
   %mode = call i32 @llvm.get.rounding()
   ret i32 %mode

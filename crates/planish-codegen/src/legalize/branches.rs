@@ -109,14 +109,20 @@ fn tracks_extreme(f: &Function, select: Value) -> bool {
             let operands = f.operands(update);
             update != select && operands.contains(&best) && operands.contains(&candidate) && f.op(update) == Op::Select
         };
-        let address = matches!(f.op(best), Op::Load(_)).then(|| f.operand(best, 0));
-        let is_index =
-            |value: &Value| *value == kept || (matches!(f.op(*value), Op::Cast(_)) && f.operand(*value, 0) == kept);
+        let other = if kept == arms[0] { arms[1] } else { arms[0] };
         (f.is_phi(best) && f.operands(best).iter().take(2).any(is_extreme))
-            || address.is_some_and(|address| {
-                address == kept || (matches!(f.op(address), Op::Gep(_)) && f.operands(address).iter().any(is_index))
-            })
+            || (is_loaded_at(f, best, kept) && is_loaded_at(f, candidate, other) && !f.operands(other).contains(&kept))
     })
+}
+
+/// Whether `value` is loaded from the address `place`, or from an array at that index.
+fn is_loaded_at(f: &Function, value: Value, place: Value) -> bool {
+    let uncast = |value: Value| if matches!(f.op(value), Op::Cast(_)) { f.operand(value, 0) } else { value };
+    let address = matches!(f.op(value), Op::Load(_)).then(|| f.operand(value, 0));
+    let is_indexed = |address| {
+        matches!(f.op(address), Op::Gep(_)) && f.operands(address).iter().any(|&index| uncast(index) == uncast(place))
+    };
+    address.is_some_and(|address| address == place || is_indexed(address))
 }
 
 /// The two values between which `condition` makes `inst` choose, if it does.

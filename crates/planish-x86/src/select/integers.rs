@@ -9,7 +9,7 @@ use crate::opcodes::X;
 use crate::regs::{Cond, RCX};
 use planish_codegen::legalize::joined_parts;
 use planish_codegen::mir::Reg;
-use planish_ir::{BinOp, CastOp, Flags, Op, Type, Value};
+use planish_ir::{BinOp, CastOp, Flags, IntPred, Op, Type, Value};
 use planish_target::Feature;
 use smallvec::SmallVec;
 
@@ -93,6 +93,10 @@ impl Selector<'_> {
         };
         let (left, right) = if op == BinOp::Sub { f.pair(inst) } else { self.best_order(f.pair(inst), size) };
         let special = match op {
+            BinOp::Add | BinOp::Sub if let Some(test) = self.as_carry(right) => {
+                Some(self.with_carry(op, size, left, test))
+            }
+            BinOp::Add if let Some(test) = self.as_carry(left) => Some(self.with_carry(op, size, right, test)),
             _ if self.is_addition(inst) => self.add_by_lea(size, left, right),
             BinOp::Sub if f.is_zero(left) => Some(self.apply_in_place(X::Neg, size, right)),
             BinOp::Xor if f.is_all_ones(right) && ty != Type::I1 => Some(self.apply_in_place(X::Not, size, left)),
@@ -103,6 +107,20 @@ impl Selector<'_> {
             let (right, left) = (self.source_or_immediate(right, size), self.reg(left));
             Some(self.alu(if self.is_addition(inst) { X::Add } else { opcode }, size, left, right))
         })
+    }
+
+    /// The compare that `value` is the extension of, if the carry flag alone gives its outcome.
+    fn as_carry(&self, value: Value) -> Option<Value> {
+        let f = self.f;
+        let test = (f.op(value) == Op::Cast(CastOp::ZExt) && f.has_one_use(value)).then(|| f.operand(value, 0))?;
+        let is_below = f.op(test) == Op::ICmp(IntPred::Ult) && f.block_of(test) == Some(self.block);
+        (is_below && !f.is_constant(f.operand(test, 0))).then_some(test)
+    }
+
+    fn with_carry(&mut self, op: BinOp, size: u8, value: Value, test: Value) -> Reg {
+        let (value, condition) = (self.reg(value), self.condition(test));
+        debug_assert_eq!(condition, Cond::BELOW);
+        self.alu(if op == BinOp::Add { X::Adc } else { X::Sbb }, size, value, Source::Imm(0))
     }
 
     fn apply_in_place(&mut self, op: X, size: u8, value: Value) -> Reg {

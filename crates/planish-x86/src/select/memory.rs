@@ -11,6 +11,8 @@ use planish_ir::{Access, Align, AttrSlot, CastOp, GlobalId, Op, Type, Value, Wor
 use planish_target::Feature;
 use smallvec::SmallVec;
 
+const MAX_WORD_COPY: u64 = 32;
+
 /// The type that moves `size` bytes, a power of two.
 fn mover(size: u8) -> Type {
     if size <= 8 { Type::int(u32::from(size) * 8) } else { Type::FLOAT.with_lanes(u32::from(size) / 4) }
@@ -135,7 +137,9 @@ impl Selector<'_> {
 
     /// If the two may overlap, everything is read before anything is written.
     pub(super) fn copy_memory(&mut self, to: Mem, from: Mem, size: u64, may_overlap: bool) {
-        let moves: SmallVec<[_; 8]> = moves(size, self.target.move_bytes()).collect();
+        // A small local was probably just written field by field, and a load across several stores must wait for them.
+        let is_fresh = matches!(from.address.anchor, Anchor::Slot(_)) && size <= MAX_WORD_COPY;
+        let moves: SmallVec<[_; 8]> = moves(size, if is_fresh { 8 } else { self.target.move_bytes() }).collect();
         for group in moves.chunks(if may_overlap { moves.len().max(1) } else { 2 }) {
             let load = |&(offset, size): &(i32, u8)| self.load_from(mover(size), from.plus(offset));
             let loaded: SmallVec<[Reg; 8]> = group.iter().map(load).collect();
