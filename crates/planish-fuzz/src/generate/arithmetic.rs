@@ -232,7 +232,12 @@ impl Body<'_> {
         if self.rng.bool() {
             promised = value!(self, ty, "freeze {promised}");
         }
-        let other = if self.rng.bool() { wrapped } else { self.operand(ty) };
+        let other = match self.rng.u32(..4) {
+            0 => wrapped,
+            1 => self.operand(ty),
+            // Merging the two must drop the promise.
+            _ => self.binary(op, a, b),
+        };
         self.select(&overflowed, &other, &promised)
     }
 

@@ -108,6 +108,15 @@ impl Body<'_> {
         };
         let (a, b, [safe, taken, join]) =
             (old(self), old(self), ["safe", "taken", "join"].map(|name| self.fresh(name)));
+        if self.one_in(4) {
+            // The same sum twice, with a promise where it is unused if that fails.
+            let (promised, plain) = (self.binary("add nsw", &a, &b), self.binary("add", &a, &b));
+            let both = self.binary("or", &a, &b);
+            let high = self.binary_imm("lshr", &both, 62);
+            let fits = self.compare("eq", &high, &self.int(Type::I64, 0));
+            let either = self.select(&fits, &promised, &a);
+            return [either, plain].iter().for_each(|sum| self.observe(sum));
+        }
         let (kind, limit) = (self.rng.u32(..if self.objects.is_empty() { 3 } else { 4 }), self.choose(&[3, 8]));
         let small = self.binary_imm("and", &b, if kind == 0 { 1 } else { 0x7f00_0003 });
         let risky = self.binary("shl", &a, &small);
