@@ -74,6 +74,7 @@ fn vector_cast(features: Features, op: CastOp, ty: Type, source: Type) -> u32 {
         CastOp::FpExt | CastOp::FpTrunc => {
             lane_by_lane(ty, scalar_operation(features, Op::Cast(op), ty.scalar(), source.scalar()))
         }
+        CastOp::SiToFp | CastOp::UiToFp if (source.scalar(), ty.scalar()) == (Type::I64, Type::DOUBLE) => 6 * count,
         _ if lane_bits(integer) < 32 && lane_bits(float) >= 32 => 3 * count,
         _ if lane_bits(integer) == 32 && lane_bits(float) >= 32 => 6 * count,
         _ => lane_by_lane(ty, scalar_operation(features, Op::Cast(op), ty.scalar(), source.scalar())),

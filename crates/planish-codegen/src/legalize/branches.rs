@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 /// A branch on a longer chain of conditions is not split further.
 const MAX_SPLITS: usize = 8;
+const MAX_PREDS: usize = 512;
 /// A select this lopsided is cheaper as a branch.
 const PREDICTABLE_RATIO: u64 = 99;
 /// How many times a running extreme is taken to stay for each time that it changes.
@@ -27,7 +28,8 @@ pub(super) fn return_after_tail_call(f: &mut Function, block: Block) {
     };
     let (Some(call), Op::Br) = (f.prev(jump).filter(is_tail_call), f.op(jump)) else { return };
     let ret = f.terminator(target);
-    if f.op(ret) != Op::Ret || f.prev(ret).is_some_and(|before| !f.is_phi(before)) {
+    if f.op(ret) != Op::Ret || f.preds(target).len() > MAX_PREDS || f.prev(ret).is_some_and(|before| !f.is_phi(before))
+    {
         return;
     }
     let passes_result = |phi: Value| f.uses(call).any(|at| at.user == phi && f.use_block(at) == block);
@@ -64,7 +66,9 @@ pub(super) fn split_conditions(f: &mut Function, cx: &Context, first: Block) {
         let Some((both, left, right)) = as_junction(f, condition) else { continue };
         let is_test = |side| matches!(f.op(side), Op::ICmp(_) | Op::FCmp(_)) || as_junction(f, side).is_some();
         let predictable = f.attachment(branch, Word::UNPREDICTABLE).is_none();
-        if if_true == if_false || !(is_test(left) || is_test(right)) || !predictable {
+        // Changing an edge takes time for each of the target's other edges.
+        let is_crowded = [if_true, if_false].into_iter().any(|target| f.preds(target).len() > MAX_PREDS);
+        if if_true == if_false || is_crowded || !(is_test(left) || is_test(right)) || !predictable {
             continue;
         }
         let (second, weights) = (f.add_block_after(block), branch_weights(f, cx, branch, 2));

@@ -30,11 +30,6 @@ fn transfers(ty: Type) -> (u16, u16) {
     }
 }
 
-/// How a value moves between its register and the scratch slot.
-fn carrier(ty: Type) -> Type {
-    if ty == Type::X86_FP80 { Type::FP128 } else { ty }
-}
-
 impl Selector<'_> {
     fn x87(&mut self, code: u16) {
         self.emit(X::X87, 0, &[]).immediate = code.into();
@@ -52,14 +47,15 @@ impl Selector<'_> {
 
     pub(super) fn x87_push(&mut self, ty: Type, value: Reg) {
         let scratch = self.x87_scratch();
-        self.store_to(carrier(ty), scratch, value);
+        // The slot has room for the whole register.
+        self.store_to(if ty == Type::X86_FP80 { Type::FP128 } else { ty }, scratch, value);
         self.x87_memory(transfers(ty).0, scratch);
     }
 
     pub(super) fn x87_pop(&mut self, ty: Type) -> Reg {
         let scratch = self.x87_scratch();
         self.x87_memory(transfers(ty).1, scratch);
-        self.load_from(carrier(ty), scratch)
+        self.load_from(ty, scratch)
     }
 
     fn x87_push_values(&mut self, values: &[Value]) {

@@ -30,7 +30,8 @@ impl Expander<'_> {
         let (address, is_load) = (self.f.address(inst)?, matches!(self.f.op(inst), Op::Load(_)));
         let value = if is_load { inst } else { self.f.operand(inst, 0) };
         let ty = self.f.ty(value);
-        if self.cx.store_size(ty) <= 8 && !ty.is_vector() && (is_load || access.ordering != Ordering::SeqCst) {
+        let is_one_move = self.cx.store_size(ty) <= 8 && self.has_instruction_for(ty, access);
+        if is_one_move && !ty.is_vector() && (is_load || access.ordering != Ordering::SeqCst) {
             return None;
         }
         let integer = self.as_integer(ty);
@@ -38,7 +39,7 @@ impl Expander<'_> {
             let bits = self.bitcast(value, integer);
             return Some(self.inst(Op::AtomicRmw(RmwOp::Xchg, access), integer, &[address, bits]));
         }
-        let bits = if self.cx.store_size(ty) <= 8 {
+        let bits = if is_one_move {
             self.inst(Op::Load(access), integer, &[address])
         } else if self.has_instruction_for(ty, access) {
             let zero = self.zero(integer);

@@ -94,6 +94,8 @@ impl Expander<'_> {
         } else if !matches!(bits, 32 | 64 | 128..) || (bits == 32 && !signed && !ty.is_vector()) {
             let wide = self.resize_to(value, (bits + 1).next_power_of_two().max(32), signed);
             return Some(self.cast(CastOp::SiToFp, wide, ty));
+        } else if bits == 64 && ty.scalar() == Type::DOUBLE && (ty.is_vector() || !signed) {
+            return Some(self.word_to_double(value, ty, signed));
         } else if ty.is_vector() {
             return (bits == 32 && !signed && ty.scalar_bits() <= 64).then(|| self.unsigned_lanes_to_float(value, ty));
         } else if bits > 128 {
@@ -105,18 +107,36 @@ impl Expander<'_> {
         } else if signed {
             return None;
         }
-        let (is_large, small) = (self.icmp_imm(IntPred::Slt, value, 0), self.cast(CastOp::SiToFp, value, ty));
-        let large = if ty == Type::X86_FP80 {
-            let wrap = self.power_of_two(ty, 64, false);
-            self.binary(BinOp::FAdd, small, wrap)
-        } else {
-            // The bit that halving drops must still count in the rounding.
-            let (half, last) = (self.shift(BinOp::LShr, value, 1), self.binary_imm(BinOp::And, value, 1));
-            let half = self.binary(BinOp::Or, half, last);
-            let half = self.cast(CastOp::SiToFp, half, ty);
-            self.binary(BinOp::FAdd, half, half)
-        };
-        Some(self.select(is_large, large, small))
+        let is_large = self.icmp_imm(IntPred::Slt, value, 0);
+        if ty == Type::X86_FP80 {
+            let (small, wrap) = (self.cast(CastOp::SiToFp, value, ty), self.power_of_two(ty, 64, false));
+            let large = self.binary(BinOp::FAdd, small, wrap);
+            return Some(self.select(is_large, large, small));
+        }
+        // The bit that halving drops must still count in the rounding. Adding one to the exponent doubles again.
+        let (half, last) = (self.shift(BinOp::LShr, value, 1), self.binary_imm(BinOp::And, value, 1));
+        let half = self.binary(BinOp::Or, half, last);
+        let (fitting, doubles) = (self.select(is_large, half, value), self.resize_to(is_large, 32, false));
+        let (converted, step) =
+            (self.cast(CastOp::SiToFp, fitting, ty), self.shift(BinOp::Shl, doubles, fraction_bits(ty)));
+        let converted = self.float_bits(converted);
+        let scaled = self.binary(BinOp::Add, converted, step);
+        Some(self.bitcast(scaled, ty))
+    }
+
+    /// Puts each half of a 64-bit integer in the fraction of a large power of two, and takes the powers off again.
+    fn word_to_double(&mut self, value: Value, ty: Type, signed: bool) -> Value {
+        const LOW_BASE: i64 = 0x4330 << 48;
+        const HIGH_BASE: i64 = 0x4530 << 48;
+        // Flipping the sign bit adds 2^63, which comes off with the rest.
+        let (high_base, low_base_in_high) = (HIGH_BASE | i64::from(signed) << 31, 1 << 20);
+        let (high, low) = (self.shift(BinOp::LShr, value, 32), self.binary_imm(BinOp::And, value, 0xffff_ffff));
+        let (high, low) = (self.binary_imm(BinOp::Xor, high, high_base), self.binary_imm(BinOp::Or, low, LOW_BASE));
+        let (high, low) = (self.bitcast(high, ty), self.bitcast(low, ty));
+        let bases = self.cx.const_bits(ty, (high_base | low_base_in_high) as u128);
+        let bases = self.constant(bases);
+        let exact = self.binary(BinOp::FSub, high, bases);
+        self.binary(BinOp::FAdd, exact, low)
     }
 
     /// Both halves convert exactly, so only their sum is rounded.

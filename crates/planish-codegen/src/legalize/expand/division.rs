@@ -19,7 +19,7 @@ fn reciprocal(divisor: u64, bits: u32, precision: u32) -> (u128, u32) {
 }
 
 /// The number that an odd one multiplies to one, modulo 2^64. Each Newton step doubles the bits that are right.
-fn inverse(odd: u64) -> u64 {
+pub(super) fn inverse(odd: u64) -> u64 {
     (0..5).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))))
 }
 

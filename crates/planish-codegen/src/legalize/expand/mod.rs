@@ -3,6 +3,7 @@
 mod atomics;
 mod bits;
 mod by_name;
+mod comparisons;
 mod conversions;
 mod division;
 mod floats;
@@ -160,6 +161,7 @@ impl Expander<'_> {
                 self.f.set_op(inst, Op::ICmp(pred.other_signedness().swapped()));
                 None
             }
+            Op::ICmp(pred) if pred.is_equality() && self.optimize => self.test_divisibility(inst, pred),
             Op::FNeg if !matches!(ty, Type::FLOAT | Type::DOUBLE) => Some(self.flip_sign(self.f.operand(inst, 0))),
             Op::FCmp(pred) => self.float_compare(inst, pred),
             Op::Cast(op) => self.conversion(inst, op),
@@ -201,6 +203,8 @@ impl Expander<'_> {
             self.f.replace_uses(inst, call);
             let normal = self.f.succs(block)[0];
             self.jump(normal);
+        } else if ty == Type::I32 && self.optimize && !is_invoke && info.tail != TailKind::MustTail {
+            return Ok(self.compare_memory(inst));
         } else if !is_legal_scalar(ty) && self.is_returned_in_memory(ty, info.attrs) {
             self.call_through_memory(inst, info);
         }

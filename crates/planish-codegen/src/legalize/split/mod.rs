@@ -13,6 +13,7 @@ use planish_ir::{
     Builder, CastOp, Compound, ConstKind, Constant, Context, EntityRef, Error, Function, Op, Place, Result, Type,
     Value, reverse_post_order,
 };
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 type Parts = SmallVec<[Value; 4]>;
@@ -27,6 +28,8 @@ struct Splitter<'a> {
     /// The instructions that their parts replace.
     replaced: Vec<Value>,
     phis: Vec<Value>,
+    /// For long structs, the index of each field's first part.
+    field_starts: FxHashMap<Type, Vec<usize>>,
     /// The first constant that could not be split.
     fault: Option<Error>,
 }
@@ -58,6 +61,7 @@ pub(super) fn split_values(f: &mut Function, cx: &Context, target: &dyn Legality
         pool: Vec::new(),
         replaced: Vec::new(),
         phis: Vec::new(),
+        field_starts: FxHashMap::default(),
         fault: None,
     };
     this.b.place = Place::Before(this.b.f.insertion_point(order[0]));
@@ -159,26 +163,38 @@ impl Splitter<'_> {
         }
     }
 
-    fn part_count(&self, ty: Type) -> usize {
-        if let Some((element, count)) = self.b.cx.as_array(ty) {
-            return self.part_count(element) * count as usize;
-        }
-        match self.b.cx.as_struct(ty) {
-            Some(data) => data.fields.iter().map(|&field| self.part_count(field)).sum(),
-            None => leaf_parts(ty, self.widest).1,
+    fn part_count(&mut self, ty: Type) -> usize {
+        if ty.is_aggregate() {
+            self.parts_before(ty, self.b.cx.member_count(ty) as usize)
+        } else {
+            leaf_parts(ty, self.widest).1
         }
     }
 
+    /// How many parts the first `members` members of an aggregate have.
+    fn parts_before(&mut self, ty: Type, members: usize) -> usize {
+        const SHORT: usize = 8;
+        let cx = self.b.cx;
+        let Some(fields) = cx.as_struct(ty).map(|data| &data.fields) else {
+            return self.part_count(cx.member(ty, 0).0) * members;
+        };
+        if members <= SHORT {
+            return fields[..members].iter().map(|&field| self.part_count(field)).sum();
+        }
+        if !self.field_starts.contains_key(&ty) {
+            let mut starts = vec![0];
+            fields.iter().for_each(|&field| starts.push(starts[starts.len() - 1] + self.part_count(field)));
+            self.field_starts.insert(ty, starts);
+        }
+        self.field_starts[&ty][members]
+    }
+
     /// Where the parts of a member start among those of its aggregate.
-    fn first_part(&self, mut ty: Type, path: &[u32]) -> usize {
+    fn first_part(&mut self, mut ty: Type, path: &[u32]) -> usize {
         let mut first = 0;
         for &index in path {
-            let member = self.b.cx.member(ty, index.into()).0;
-            first += match self.b.cx.as_struct(ty) {
-                Some(data) => data.fields[..index as usize].iter().map(|&field| self.part_count(field)).sum(),
-                None => self.part_count(member) * index as usize,
-            };
-            ty = member;
+            first += self.parts_before(ty, index as usize);
+            ty = self.b.cx.member(ty, index.into()).0;
         }
         first
     }
@@ -273,7 +289,8 @@ impl Splitter<'_> {
             }
             Op::ExtractValue(path) => {
                 let first = self.first_part(source, self.b.cx.indices(path));
-                self.parts_at(operands[0], first, self.part_count(ty))
+                let count = self.part_count(ty);
+                self.parts_at(operands[0], first, count)
             }
             Op::InsertValue(path) => {
                 let (first, member) = (self.first_part(ty, self.b.cx.indices(path)), self.standard_parts(operands[1]));
