@@ -167,10 +167,10 @@ impl Body<'_> {
         let (start, join) = (self.edge(), self.fresh("join"));
         let labels: Vec<String> = (0..self.rng.usize(2..6)).map(|_| self.fresh("case")).collect();
         let density = self.rng.u32(1..4);
-        let cases: String = (low..low + span)
-            .filter_map(|case| {
-                self.one_in(density).then(|| format!(" {}, label %{}", self.int(ty, case), self.choose(&labels)))
-            })
+        let values: Vec<i128> = (low..low + span).filter(|_| self.one_in(density)).collect();
+        let cases: String = values
+            .into_iter()
+            .map(|case| format!(" {}, label %{}", self.int(ty, case), self.choose(&labels)))
             .collect();
         effect!(self, "switch {on}, label %{} [{cases} ]", labels[0]);
         let edges: Vec<Edge> = labels.iter().map(|label| self.arm(label, &start.1, &join, depth + 1)).collect();

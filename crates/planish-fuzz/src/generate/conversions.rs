@@ -7,7 +7,8 @@ impl Body<'_> {
     pub fn convert(&mut self, from: &Var, to: Type) -> Var {
         let size = |ty: Type| ty.scalar_bits() * ty.lanes().max(1);
         let has_plain_bits = |ty: Type| {
-            ty.scalar() != Type::X86_FP80 && (!ty.is_vector() || ty.scalar_bits() % 8 == 0 || ty.scalar_bits() == 1)
+            ty.scalar() != Type::X86_FP80
+                && (!ty.is_vector() || ty.scalar_bits().is_multiple_of(8) || ty.scalar_bits() == 1)
         };
         if size(from.ty) == size(to) && has_plain_bits(from.ty) && has_plain_bits(to) && self.rng.bool() {
             let bits = self.without_nan(from);

@@ -44,7 +44,11 @@ impl Body<'_> {
         let ty = self.any_type();
         let size = u64::from(ty.scalar_bits() * ty.lanes().max(1)).div_ceil(8);
         let volatile = if self.one_in(16) { " volatile" } else { "" };
-        if ty.scalar_bits() % 8 != 0 || ty.scalar() == Type::X86_FP80 || size > OBJECT_BYTES || self.one_in(10) {
+        if !ty.scalar_bits().is_multiple_of(8)
+            || ty.scalar() == Type::X86_FP80
+            || size > OBJECT_BYTES
+            || self.one_in(10)
+        {
             return self.through_aggregate(ty);
         }
         match self.rng.u32(..16) {
