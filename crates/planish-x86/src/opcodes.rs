@@ -259,6 +259,11 @@ table! {
     Roundpd "roundpd" Rm, [0x66, 3, 0x09], SSE | IB | EVEX_W1;
     Roundss "roundss" Merge, [0x66, 3, 0x0a], SSE | IB;
     Roundsd "roundsd" Merge, [0x66, 3, 0x0b], SSE | IB;
+    Haddps "haddps" Rvm, [0xf2, 1, 0x7c], SSE;
+    Haddpd "haddpd" Rvm, [0x66, 1, 0x7c], SSE;
+    Addsubps "addsubps" Rvm, [0xf2, 1, 0xd0], SSE;
+    Addsubpd "addsubpd" Rvm, [0x66, 1, 0xd0], SSE;
+    RoundToInt "cvt" Rm, [0, 1, 0x2d], SSE | FLOAT | W_SIZE;
     Rcpps "rcpps" Rm, [0, 1, 0x53], SSE;
     Rsqrtps "rsqrtps" Rm, [0, 1, 0x52], SSE;
     Cvtps2dq "cvtps2dq" Rm, [0x66, 1, 0x5b], SSE;
@@ -324,6 +329,15 @@ table! {
     Pmulhw "pmulhw" Rvm, [0x66, 1, 0xe5], SSE | COMM;
     Pmulhuw "pmulhuw" Rvm, [0x66, 1, 0xe4], SSE | COMM;
     Pmaddwd "pmaddwd" Rvm, [0x66, 1, 0xf5], SSE | COMM;
+    Phaddw "phaddw" Rvm, [0x66, 2, 0x01], SSE;
+    Phaddd "phaddd" Rvm, [0x66, 2, 0x02], SSE;
+    Pmulhrsw "pmulhrsw" Rvm, [0x66, 2, 0x0b], SSE | COMM;
+    Ptest "ptest" Rm, [0x66, 2, 0x17], SSE | WF;
+    Pclmulqdq "pclmulqdq" Rvm, [0x66, 3, 0x44], SSE | IB;
+    Aesenc "aesenc" Rvm, [0x66, 2, 0xdc], SSE;
+    Aesenclast "aesenclast" Rvm, [0x66, 2, 0xdd], SSE;
+    Aesdec "aesdec" Rvm, [0x66, 2, 0xde], SSE;
+    Aesdeclast "aesdeclast" Rvm, [0x66, 2, 0xdf], SSE;
     Pmaddubsw "pmaddubsw" Rvm, [0x66, 2, 0x04], SSE;
     Pavgb "pavgb" Rvm, [0x66, 1, 0xe0], SSE | COMM;
     Pavgw "pavgw" Rvm, [0x66, 1, 0xe3], SSE | COMM;

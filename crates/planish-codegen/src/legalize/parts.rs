@@ -128,7 +128,9 @@ pub struct AbiPart {
 pub fn abi_parts(cx: &Context, ty: Type, widest: u32) -> SmallVec<[AbiPart; 4]> {
     let mut parts = SmallVec::new();
     if is_legal_scalar(ty) {
-        parts.extend((ty != Type::VOID).then_some(AbiPart { ty, starts_wide_int: false }));
+        if ty != Type::VOID {
+            parts.push(AbiPart { ty, starts_wide_int: false });
+        }
         return parts;
     }
     for_each_leaf(cx, ty, 0, &mut |leaf, _| {

@@ -28,6 +28,7 @@ fn sizes(row: &Row) -> Vec<(u8, bool)> {
         Permpd | Permps | Permq | Broadcastsd => &[32, 64],
         FSigns | Pmovmskb | Blendps | Blendpd | Pblendw | Pblendd | Blendvps | Blendvpd | Pblendvb | MaskedLoad
         | MaskedStore | Gather | GatherShort | FCmp | Roundps | Roundpd | Rcpps | Rsqrtps => &[16, 32],
+        Haddps | Haddpd | Addsubps | Addsubpd | Phaddw | Phaddd | Ptest => &[16, 32],
         _ if row.name.starts_with("pcmpeq") || row.name.starts_with("pcmpgt") => &[16, 32],
         _ if row.has(is::W_SIZE) => &[4, 8],
         _ if row.has(is::BYTES) => &[1, 2, 4, 8],
@@ -47,7 +48,7 @@ fn expected_name(row: &Row, size: u8, lane: u8, avx: bool) -> String {
         X::SignOfRax => ["cwd", "cdq", "cqo"][size.ilog2() as usize - 1].into(),
         X::Cmov | X::Set => format!("{name}a"),
         X::FConvert => format!("cvt{shape}{float}2{shape}{}", if lane == 8 { 's' } else { 'd' }),
-        X::ToInt => format!("cvtts{float}2si"),
+        X::ToInt | X::RoundToInt => format!("{name}s{float}2si"),
         X::MovToVector | X::MovFromVector | X::Pinsrd | X::Pextrd if size == 8 => {
             format!("{}q", &name[..name.len() - 1])
         }

@@ -146,7 +146,7 @@ impl Selector<'_> {
                 break;
             }
             (sum.base, sum.offset) = (inner.base, offset);
-            sum.terms.extend(inner.terms);
+            inner.terms.into_iter().for_each(|term| sum.terms.push(term));
         }
         let base = self.root(sum.base);
         let mut mem = match f.op(base) {

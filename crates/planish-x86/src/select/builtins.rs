@@ -3,12 +3,13 @@
 use super::emit::{Mem, Shape, Source, def, read};
 use super::{Selector, bytes};
 use crate::opcodes::{self as is, Form, X};
+use crate::regs::Cond;
 use planish_codegen::mir::{Anchor, Reg};
 use planish_ir::{Align, Context, Function, Type, Value};
 use planish_target::Feature::{self, *};
 use planish_target::Features;
 
-/// Each row has the name after `llvm.x86.`, the instruction, and the feature that it needs beyond SSE2.
+/// Each row has the name after `llvm.x86.`, the instruction, and the feature that its encoding or its width needs.
 const BUILTINS: &[(&str, X, Option<Feature>)] = &[
     ("sse2.pause", X::Pause, None),
     ("sse.sfence", X::Sfence, None),
@@ -98,6 +99,53 @@ const BUILTINS: &[(&str, X, Option<Feature>)] = &[
     ("avx2.psrli.q", X::Psrlq, Some(Avx2)),
     ("avx2.psrai.w", X::Psraw, Some(Avx2)),
     ("avx2.psrai.d", X::Psrad, Some(Avx2)),
+    ("sse.cvtss2si", X::RoundToInt, None),
+    ("sse.cvtss2si64", X::RoundToInt, None),
+    ("sse2.cvtsd2si", X::RoundToInt, None),
+    ("sse2.cvtsd2si64", X::RoundToInt, None),
+    ("sse.cvttss2si", X::ToInt, None),
+    ("sse.cvttss2si64", X::ToInt, None),
+    ("sse2.cvttsd2si", X::ToInt, None),
+    ("sse2.cvttsd2si64", X::ToInt, None),
+    ("sse3.hadd.ps", X::Haddps, Some(Sse3)),
+    ("sse3.hadd.pd", X::Haddpd, Some(Sse3)),
+    ("sse3.addsub.ps", X::Addsubps, Some(Sse3)),
+    ("sse3.addsub.pd", X::Addsubpd, Some(Sse3)),
+    ("ssse3.phadd.w.128", X::Phaddw, Some(Ssse3)),
+    ("ssse3.phadd.d.128", X::Phaddd, Some(Ssse3)),
+    ("ssse3.pmul.hr.sw.128", X::Pmulhrsw, Some(Ssse3)),
+    ("sse41.ptestz", X::Ptest, Some(Sse41)),
+    ("sse41.blendvps", X::Blendvps, Some(Avx)),
+    ("sse41.blendvpd", X::Blendvpd, Some(Avx)),
+    ("sse41.pblendvb", X::Pblendvb, Some(Avx)),
+    ("pclmulqdq", X::Pclmulqdq, None),
+    ("aesni.aesenc", X::Aesenc, None),
+    ("aesni.aesenclast", X::Aesenclast, None),
+    ("aesni.aesdec", X::Aesdec, None),
+    ("aesni.aesdeclast", X::Aesdeclast, None),
+    ("avx.hadd.ps.256", X::Haddps, Some(Avx2)),
+    ("avx.hadd.pd.256", X::Haddpd, Some(Avx2)),
+    ("avx.addsub.ps.256", X::Addsubps, Some(Avx2)),
+    ("avx.addsub.pd.256", X::Addsubpd, Some(Avx2)),
+    ("avx.ptestz.256", X::Ptest, Some(Avx2)),
+    ("avx.blendv.ps.256", X::Blendvps, Some(Avx2)),
+    ("avx.blendv.pd.256", X::Blendvpd, Some(Avx2)),
+    ("avx2.pblendvb", X::Pblendvb, Some(Avx2)),
+    ("avx2.phadd.w", X::Phaddw, Some(Avx2)),
+    ("avx2.phadd.d", X::Phaddd, Some(Avx2)),
+    ("avx2.pmul.hr.sw", X::Pmulhrsw, Some(Avx2)),
+    ("avx2.permd", X::Permps, Some(Avx2)),
+    ("avx2.permps", X::Permps, Some(Avx2)),
+    ("avx2.psllv.d", X::Psllvd, Some(Avx2)),
+    ("avx2.psllv.d.256", X::Psllvd, Some(Avx2)),
+    ("avx2.psllv.q", X::Psllvq, Some(Avx2)),
+    ("avx2.psllv.q.256", X::Psllvq, Some(Avx2)),
+    ("avx2.psrlv.d", X::Psrlvd, Some(Avx2)),
+    ("avx2.psrlv.d.256", X::Psrlvd, Some(Avx2)),
+    ("avx2.psrlv.q", X::Psrlvq, Some(Avx2)),
+    ("avx2.psrlv.q.256", X::Psrlvq, Some(Avx2)),
+    ("avx2.psrav.d", X::Psravd, Some(Avx2)),
+    ("avx2.psrav.d.256", X::Psravd, Some(Avx2)),
 ];
 
 /// The instruction for a call, if there is one and the call's types fit it.
@@ -116,6 +164,17 @@ pub fn builtin(f: &Function, cx: &Context, features: Features, call: Value) -> O
         (Form::Bare | Form::Special, []) => ty == Type::VOID,
         (_, &[left, right]) if op == X::Crc32 => {
             is_word(ty) && f.ty(left) == ty && (is_word(f.ty(right)) || matches!(f.ty(right), Type::I8 | Type::I16))
+        }
+        (_, &[value]) if row.has(is::W_SIZE) => is_word(ty) && is_register(f.ty(value)) && f.ty(value).has_floats(),
+        (_, &[left, right]) if op == X::Ptest => {
+            ty == Type::I32 && is_register(f.ty(left)) && f.ty(left) == f.ty(right)
+        }
+        (Form::Rvmr, &[_, _, _]) => is_register(ty) && args.iter().all(|&arg| f.ty(arg) == ty),
+        (Form::Rvm, &[left, right, choice]) => {
+            row.has(is::IB)
+                && is_register(ty)
+                && [f.ty(left), f.ty(right)] == [ty; 2]
+                && f.as_unsigned(choice).is_some()
         }
         (_, &[left, right]) if row.has(is::W_SIZE) => is_word(ty) && f.ty(left) == ty && f.ty(right) == ty,
         (Form::Rm, &[value]) if matches!(op, X::FSigns | X::Pmovmskb) => is_register(f.ty(value)) && ty == Type::I32,
@@ -157,11 +216,27 @@ impl Selector<'_> {
         let (shape, left) = (Shape::of(f.ty(first)), self.reg(first));
         Some(match args[1..] {
             [] if ty.is_int() => {
-                let bits = self.unary(op, shape.size, left);
+                let bits = self.unary(op, if op.row().has(is::W_SIZE) { bytes(ty) } else { shape.size }, left);
                 self.last().variant = shape.lane;
                 bits
             }
             [] => self.vector_unary(op, shape.size, left),
+            [right, last] => {
+                let (right, mask) = (self.reg(right), (op.row().form == Form::Rvmr).then(|| self.reg(last)));
+                let result = self.vector(op, shape.size, left, right);
+                self.last().operands.extend(mask.map(read));
+                self.with_immediate(result, f.as_unsigned(last).unwrap_or(0) as u8)
+            }
+            [right] if op == X::Ptest => {
+                let right = self.reg(right);
+                self.emit(op, shape.size, &[read(left), read(right)]);
+                let is_zero = self.set(Cond::EQUAL);
+                self.unary(X::Movzx8, 4, is_zero)
+            }
+            [indices] if op == X::Permps => {
+                let indices = self.reg(indices);
+                self.vector(op, shape.size, indices, left)
+            }
             [mode, ..] if op.row().has(is::IB) => {
                 self.vector_unary_imm(op, shape.size, left, f.as_unsigned(mode)? as u8)
             }

@@ -257,8 +257,12 @@ impl Selector<'_> {
 
 #[inline]
 pub fn attach_address(inst: &mut MInst, op: X, mem: Mem) {
-    inst.operands.extend(mem.base.map(|reg| Operand::new(reg, Role::Base)));
-    inst.operands.extend(mem.index.map(|reg| Operand::new(reg, Role::Index)));
+    if let Some(base) = mem.base {
+        inst.operands.push(Operand::new(base, Role::Base));
+    }
+    if let Some(index) = mem.index {
+        inst.operands.push(Operand::new(index, Role::Index));
+    }
     let access = match op.row() {
         row if row.has(is::STORE) => Props::STORES,
         row if row.has(is::UPDATE) => Props::LOADS.and(Props::STORES),

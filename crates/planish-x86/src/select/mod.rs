@@ -215,7 +215,11 @@ impl<'a> Selector<'a> {
         self.open_block(block);
         let mut insts = Vec::with_capacity(self.code.len());
         while let Some(start) = self.run_starts.pop() {
-            insts.extend(self.code.drain(start..));
+            match self.code.len() - start {
+                0 => {}
+                1 => insts.push(self.code.pop().expect("the run has an instruction")),
+                _ => insts.extend(self.code.drain(start..)),
+            }
         }
         if self.machine.optimize {
             peephole::drop_repeated_compares(&mut insts);

@@ -50,7 +50,7 @@ pub(super) fn expand_operations(f: &mut Function, cx: &Context, target: &dyn Leg
     this.check_values()?;
     // From the last instruction to the first, so that dead code falls in one sweep and splitting a block is cheap.
     let mut pending = Vec::with_capacity(this.f.value_count());
-    pending.extend(this.f.all_insts());
+    this.f.blocks().for_each(|block| this.f.insts(block).for_each(|inst| pending.push(inst)));
     while let Some(inst) = pending.pop() {
         if !this.f.is_inst(inst) {
             continue;
@@ -67,7 +67,9 @@ pub(super) fn expand_operations(f: &mut Function, cx: &Context, target: &dyn Leg
             this.f.erase(inst);
         }
         let is_table = |value: &Value| this.f.op(*value) == Op::Switch;
-        pending.extend((first_new..this.f.value_count()).map(Value::new).filter(|value| !is_table(value)));
+        if first_new != this.f.value_count() {
+            pending.extend((first_new..this.f.value_count()).map(Value::new).filter(|value| !is_table(value)));
+        }
     }
     Ok(())
 }
@@ -84,7 +86,7 @@ impl Expander<'_> {
                 check_size(self.cx, ty)?;
                 checked = ty;
             }
-            has_hard_constant |= self.is_hard_constant(value);
+            has_hard_constant |= self.f.is_constant(value) && self.is_hard_constant(value);
         }
         if has_hard_constant {
             for inst in self.f.all_insts().collect::<Vec<_>>() {
