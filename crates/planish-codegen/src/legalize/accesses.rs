@@ -54,14 +54,14 @@ fn as_word(pieces: &mut [Piece]) -> Option<(Type, i64, bool)> {
     (is_word && (is_little || is_big)).then(|| (Type::int(size as u32 * 8), lowest, !is_little))
 }
 
-/// Replaces an `or` of shifted loads by one load. Gives the new value.
+/// Replaces an `or` or a sum of shifted loads by one load. Gives the new value.
 pub(super) fn merge_loads(f: &mut Function, cx: &Context, root: Value) -> Option<Value> {
     let (mut pending, mut pieces, mut base): (SmallVec<[Value; 8]>, SmallVec<[Piece; 8]>, _) =
         (smallvec![root], smallvec![], None);
     while let Some(value) = pending.pop() {
         if (value != root && !f.has_one_use(value)) || pending.len() + pieces.len() > 8 {
             return None;
-        } else if f.op(value) == Op::Binary(BinOp::Or) {
+        } else if matches!(f.op(value), Op::Binary(BinOp::Or | BinOp::Add)) {
             pending.extend_from_slice(f.operands(value));
             continue;
         }

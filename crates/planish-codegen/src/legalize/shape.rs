@@ -22,7 +22,9 @@ pub(super) fn shape(f: &mut Function, cx: &Context, target: &dyn Legality) {
             }
             let replacement = match f.op(inst) {
                 Op::Select if branches::prefers_branch(f, cx, inst) => Some(branches::select_to_branch(f, cx, inst)),
-                Op::Binary(BinOp::Or) if f.ty(inst).is_int() => accesses::merge_loads(f, cx, inst),
+                Op::Binary(BinOp::Or | BinOp::Add) if f.ty(inst).is_int() && !f.is_constant(f.operand(inst, 1)) => {
+                    accesses::merge_loads(f, cx, inst)
+                }
                 Op::Store(_) => accesses::merge_stores(f, cx, inst),
                 _ => None,
             };

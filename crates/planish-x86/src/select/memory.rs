@@ -7,7 +7,7 @@ use crate::frame::STACK_ALIGN;
 use crate::opcodes::X;
 use crate::regs::RSP;
 use planish_codegen::mir::{Anchor, Props, Reg, RegClass};
-use planish_ir::{Access, Align, AttrSlot, CastOp, GlobalId, Op, Type, Value, Word};
+use planish_ir::{Access, Align, AttrSlot, BinOp, CastOp, GlobalId, Op, Type, Value, Word};
 use planish_target::Feature;
 use smallvec::SmallVec;
 
@@ -122,11 +122,20 @@ impl Selector<'_> {
     /// Selects `*pointer = *pointer op x` as one instruction, if `value` is such.
     fn update_in_place(&mut self, value: Value, pointer: Value) -> bool {
         let (f, size) = (self.f, bytes(self.f.ty(value)));
-        let Op::Binary(op) = f.op(value) else { return false };
-        let Some((opcode, (left, right))) = alu_opcode(op).zip(self.sole(value, op)) else { return false };
+        let op = match (f.op(value), f.operands(value)) {
+            (Op::Binary(op), _) => op,
+            (Op::Gep(Type::I8), &[_, offset]) if f.ty(offset) == Type::I64 => BinOp::Add,
+            _ => return false,
+        };
+        let Some(opcode) =
+            alu_opcode(op).filter(|_| f.has_one_use(value) && self.is_near(value) && !f.ty(value).is_vector())
+        else {
+            return false;
+        };
+        let (left, right) = f.pair(value);
         for (old, other) in [(left, right), (right, left)].into_iter().take(if op.is_commutative() { 2 } else { 1 }) {
             let is_same_place = matches!(f.op(old), Op::Load(_)) && self.peel(f.operand(old, 0)) == self.peel(pointer);
-            if is_same_place && f.ty(value).is_int() && self.foldable_load(old, size).is_some() {
+            if is_same_place && self.foldable_load(old, size).is_some() {
                 let (mem, other) = (self.address(pointer), self.reg_or_immediate(other));
                 self.emit_to_memory(opcode, size, mem, other);
                 return true;

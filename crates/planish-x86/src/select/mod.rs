@@ -35,8 +35,8 @@ use planish_analysis::control::{BlockFrequencies, Loops};
 use planish_codegen::legalize::part_index;
 use planish_codegen::mir::{MBlock, MFunction, MInst, Opcode, Props, Reg, RegClass, Slot};
 use planish_ir::{
-    Attr, AttrSlot, Block, CastOp, Context, DomTree, EntityRef, Error, Function, Intrinsic, MdId, Op, Result, Type,
-    Value,
+    Attr, AttrSlot, BinOp, Block, CastOp, Context, DomTree, EntityRef, Error, Function, Intrinsic, MdId, Op, Result,
+    Type, Value,
 };
 use planish_pass::Analyses;
 use planish_target::Feature;
@@ -267,8 +267,19 @@ impl<'a> Selector<'a> {
         match f.op(value) {
             Op::Int(_) | Op::Load(_) => true,
             Op::Cast(CastOp::ZExt) => f.ty(f.operand(value, 0)) != Type::I32,
-            Op::Binary(_) | Op::Cast(CastOp::SExt) => ty == Type::I32,
-            Op::Select => ty == Type::I32,
+            Op::Binary(BinOp::LShr) => true,
+            Op::Binary(BinOp::And)
+                if f.as_unsigned(f.operand(value, 1)).is_some() && !f.is_constant(f.operand(value, 0)) =>
+            {
+                true
+            }
+            Op::Binary(_) | Op::Cast(CastOp::SExt) | Op::Select => ty == Type::I32,
+            Op::Call(_) if ty == Type::I32 => match f.intrinsic(value) {
+                Some(Intrinsic::FShl | Intrinsic::FShr) => {
+                    f.as_unsigned(f.operand(value, 3)).is_some_and(|amount| amount % 32 != 0)
+                }
+                intrinsic => matches!(intrinsic, Some(Intrinsic::CtPop | Intrinsic::BSwap | Intrinsic::Abs)),
+            },
             Op::Phi if through_phi && f.operands(value).len() <= 4 => {
                 f.operands(value).iter().all(|&input| self.is_zero_extended(input, false))
             }
