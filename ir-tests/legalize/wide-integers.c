@@ -4,7 +4,7 @@
 
 typedef unsigned __int128 u128;
 typedef __int128 i128;
-u128 mix(u128, u128), high_product(u128, u128);
+u128 mix(u128, u128), high_product(u128, u128), high_product_at_2000_bits(u128, u128);
 i128 quotient_at_200_bits(i128, i128), through_double(double);
 _Bool overflows(i128, i128);
 double scaled_to_double(i128);
@@ -24,6 +24,7 @@ int main(void) {
     i128 ignored;
     assert(mix(a, b) == ((i128)up < (i128)down ? up - down : sum));
     assert(high_product(a, b) == expected_high_product(a, b));
+    assert(high_product_at_2000_bits(a, b) == expected_high_product(a, b));
     assert(quotient_at_200_bits(a, b) == (i128)a / (i128)b);
     assert(overflows(a, b) == __builtin_add_overflow((i128)a, (i128)b, &ignored));
     assert(scaled_to_double(b) == (double)(i128)b * 0x1p100);

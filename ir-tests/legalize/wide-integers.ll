@@ -25,6 +25,16 @@ define i128 @high_product(i128 %a, i128 %b) {
   ret i128 %result
 }
 
+define i128 @high_product_at_2000_bits(i128 %a, i128 %b) {
+  %left = zext i128 %a to i2000
+  %right = zext i128 %b to i2000
+  %raised = shl i2000 %right, 1500
+  %product = mul i2000 %left, %raised
+  %high = lshr i2000 %product, 1628
+  %result = trunc i2000 %high to i128
+  ret i128 %result
+}
+
 define i128 @quotient_at_200_bits(i128 %a, i128 %b) {
   %left = sext i128 %a to i200
   %right = sext i128 %b to i200

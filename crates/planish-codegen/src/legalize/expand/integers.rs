@@ -1,13 +1,17 @@
 //! Integer arithmetic: `i1`, overflow checks, saturation, minima and maxima. All of it works on vectors too.
 
 use super::Expander;
-use planish_ir::{BinOp, CastOp, IntPred, Intrinsic, Type, Value};
+use planish_ir::{BinOp, CastOp, IntPred, Intrinsic, Op, Type, Value};
+
+/// A wider product would take too much code, which grows with the square of the width.
+const MAX_UNROLLED_PRODUCT: u32 = 1024;
 
 impl Expander<'_> {
     #[inline]
     pub(super) fn integer_arithmetic(&mut self, inst: Value, op: BinOp) -> Option<Value> {
         let ((left, right), ty) = (self.f.pair(inst), self.f.ty(inst));
         match op {
+            BinOp::Mul if ty.scalar_bits() > MAX_UNROLLED_PRODUCT => self.long_multiplication(inst),
             _ if ty.scalar() != Type::I1 => op.is_division().then(|| self.division(inst, op))?,
             BinOp::And | BinOp::Or | BinOp::Xor => None,
             BinOp::Add | BinOp::Sub => Some(self.binary(BinOp::Xor, left, right)),
@@ -16,6 +20,25 @@ impl Expander<'_> {
             // The only shift that is defined is by zero, and the only division by one.
             _ => Some(left),
         }
+    }
+
+    /// Multiplies by one word of the second operand at a time.
+    fn long_multiplication(&mut self, inst: Value) -> Option<Value> {
+        let ((left, right), ty) = (self.f.pair(inst), self.f.ty(inst));
+        if self.f.op(right) == Op::Cast(CastOp::ZExt) && self.bits_of(self.f.operand(right, 0)) <= 64 {
+            return None;
+        }
+        let (zero, [before, body, after]) = (self.zero(ty), self.open_loop(inst));
+        let [sum, factor, words] = [zero, left, right].map(|start| self.phi(body, ty, &[(before, start)]));
+        let word = self.cast(CastOp::Trunc, words, Type::I64);
+        let word = self.cast(CastOp::ZExt, word, ty);
+        let row = self.binary(BinOp::Mul, factor, word);
+        let next =
+            [self.binary(BinOp::Add, sum, row), self.shift(BinOp::Shl, factor, 64), self.shift(BinOp::LShr, words, 64)];
+        let done = self.icmp_imm(IntPred::Eq, next[2], 0);
+        self.branch(done, after, body);
+        [sum, factor, words].into_iter().zip(next).for_each(|(phi, next)| self.f.add_incoming(phi, body, next));
+        Some(next[0])
     }
 
     pub(super) fn pick(&mut self, pred: IntPred, left: Value, right: Value) -> Value {

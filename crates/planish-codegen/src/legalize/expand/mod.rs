@@ -77,6 +77,7 @@ pub(super) fn expand_operations(f: &mut Function, cx: &Context, target: &dyn Leg
 impl Expander<'_> {
     /// Refuses types that cannot be compiled, and turns hard constant expressions into instructions.
     fn check_values(&mut self) -> Result<()> {
+        check_size(self.cx, self.cx.signature(self.cx.global(self.f.id()).ty).result)?;
         let (mut has_hard_constant, mut checked) = (false, Type::VOID);
         for value in (0..self.f.value_count()).map(Value::new) {
             let ty = self.f.ty(value);
