@@ -80,7 +80,7 @@ fn wrong_programs<'p>(
         Ok(outcomes) if outcomes.len() == programs.len() => programs
             .iter()
             .zip(outcomes)
-            .filter(|(program, outcome)| program.expected != *outcome)
+            .filter(|(program, outcome)| program.expected != *outcome && !is_too_wide(outcome))
             .map(|pair| *pair.0)
             .collect(),
         _ if programs.len() <= 1 => programs.to_vec(),
@@ -93,6 +93,11 @@ fn wrong_programs<'p>(
             wrong
         }
     }
+}
+
+/// The optimizer may make an integer that the interpreter cannot hold. The routes that run machine code judge those.
+fn is_too_wide(outcome: &Outcome) -> bool {
+    outcome.as_ref().is_err_and(|why| why.starts_with("Unsupported(\"the type i"))
 }
 
 /// Whether planish's optimizer gave a module that is valid for LLVM and right in the interpreter, so that only LLVM's
