@@ -83,7 +83,7 @@ impl Arguments {
         if self.conv == CallConv::SWIFT {
             return Location::Reg(RAX);
         }
-        self.next(AbiPart { ty: Type::PTR, starts_wide_int: false }, &AttrSet::default())
+        self.next(AbiPart { ty: Type::PTR, starts_wide_int: false, fills_register: false }, &AttrSet::default())
     }
 
     #[inline]
@@ -94,6 +94,7 @@ impl Arguments {
                 return Location::Reg(xmm(self.vectors - 1));
             }
             let size = u64::from(part.ty.scalar_bits() * part.ty.lanes().max(1) / 8).next_power_of_two();
+            let size = if part.fills_register { 16 } else { size };
             return Location::Stack(self.on_stack(size, Align::of(size)));
         }
         match () {
@@ -124,6 +125,7 @@ pub fn result_locations(conv: CallConv, parts: &[AbiPart]) -> Option<SmallVec<[L
     let (mut vectors, mut x87) = (0, 0);
     let place = |part: &AbiPart| {
         let vector_limit = match part.ty {
+            _ if part.fills_register => 4,
             Type::HALF | Type::BFLOAT => 3,
             ty if is_swift || ty.is_vector() => 4,
             Type::FLOAT | Type::DOUBLE if conv == CallConv::FAST => 3,

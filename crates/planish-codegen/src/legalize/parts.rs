@@ -77,12 +77,17 @@ pub(super) fn leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
 /// exactly one register.
 pub(super) fn abi_leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
     let (part, count) = leaf_parts(ty, widest);
-    let is_odd = part.is_vector() && !ty.lanes().is_power_of_two();
+    let is_odd = part.is_vector() && !is_short_half_vector(ty) && !ty.lanes().is_power_of_two();
     if is_odd && part.lanes() != ty.lanes().next_power_of_two() {
         (ty.scalar(), ty.lanes() as usize)
     } else {
         (part, count)
     }
+}
+
+/// Calls pass these in a whole register, whatever their length.
+fn is_short_half_vector(ty: Type) -> bool {
+    ty.has_floats() && ty.scalar_bits() == 16 && (1..8).contains(&ty.lanes())
 }
 
 fn leaf_count(cx: &Context, ty: Type) -> u64 {
@@ -121,6 +126,8 @@ pub struct AbiPart {
     pub ty: Type,
     /// The first of several 64-bit words of one integer or vector.
     pub starts_wide_int: bool,
+    /// Takes the room of a vector register, even if it is a scalar.
+    pub fills_register: bool,
 }
 
 /// The parts in which calls pass `ty`, when the widest register for that has `widest` bytes.
@@ -129,15 +136,17 @@ pub fn abi_parts(cx: &Context, ty: Type, widest: u32) -> SmallVec<[AbiPart; 4]> 
     let mut parts = SmallVec::new();
     if is_legal_scalar(ty) {
         if ty != Type::VOID {
-            parts.push(AbiPart { ty, starts_wide_int: false });
+            parts.push(AbiPart { ty, starts_wide_int: false, fills_register: false });
         }
         return parts;
     }
     for_each_leaf(cx, ty, 0, &mut |leaf, _| {
         let (ty, count) = abi_leaf_parts(leaf, widest);
-        parts.extend(
-            (0..count).map(|index| AbiPart { ty, starts_wide_int: ty == Type::I64 && count > 1 && index == 0 }),
-        );
+        parts.extend((0..count).map(|index| AbiPart {
+            ty,
+            starts_wide_int: ty == Type::I64 && count > 1 && index == 0,
+            fills_register: is_short_half_vector(leaf),
+        }));
     });
     parts
 }
