@@ -123,7 +123,11 @@ impl Licm {
                     continue;
                 }
                 if let Some(simpler) = simplify(f, cx, inst, Effort::Quick) {
-                    f.replace(inst, simpler);
+                    f.replace_uses(inst, simpler);
+                    // `memory` may hold locations that name a pointer, so those are left for a later pass to erase.
+                    if !f.ty(inst).has_ptrs() {
+                        f.erase(inst);
+                    }
                     continue;
                 }
                 let loses_facts = || f.op(inst).access().is_some() || f.op(inst).call_info().is_some();
