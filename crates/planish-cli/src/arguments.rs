@@ -1,7 +1,7 @@
 //! The command line. Long flags take one dash or two, as LLVM's do.
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use planish::{ExtensionPoint, Level, Options, RegisterAllocator};
+use planish::{ExtensionPoint, Level, Options};
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -34,7 +34,7 @@ pub enum Command {
         #[command(flatten)]
         job: Job,
         #[command(flatten)]
-        emission: Emission,
+        emission: crate::emission::Emission,
     },
     /// Shrink a module while a command still fails on it with the same exit status
     Reduce(crate::reduce::Reduction),
@@ -174,28 +174,6 @@ extensions! {
     passes_ep_vectorizer_start VectorizerStart "Function passes, in the vectorization stage"
     passes_ep_optimizer_last OptimizerLast "Module passes, at the end"
     passes_ep_enabled_on_opt_level0 EnabledOnOptLevel0 "Module passes, at the end of default<O0>"
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Code generation")]
-pub struct Emission {
-    /// The register allocator [default: fast at -O0, else greedy]
-    #[arg(long, value_parser = ["greedy", "fast"])]
-    regalloc: Option<String>,
-    /// Give each function its own section
-    #[arg(long)]
-    function_sections: bool,
-    /// Give each variable its own section
-    #[arg(long)]
-    data_sections: bool,
-}
-
-impl Emission {
-    pub fn apply(&self, options: &mut Options) {
-        let allocator = |name: &str| if name == "fast" { RegisterAllocator::Fast } else { RegisterAllocator::Greedy };
-        options.register_allocator = self.regalloc.as_deref().map(allocator);
-        (options.function_sections, options.data_sections) = (self.function_sections, self.data_sections);
-    }
 }
 
 impl Job {

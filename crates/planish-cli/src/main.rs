@@ -1,6 +1,7 @@
 //! The `planish` command.
 
 mod arguments;
+mod emission;
 mod failure;
 mod files;
 mod reduce;
@@ -25,7 +26,10 @@ fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Reduce(reduction) => reduction.run(),
         Command::Opt { job, disable_output, .. } => {
-            let optimize = if job.level.is_some() { planish::optimize_at_level } else { planish::optimize };
+            let optimize = |source: &str, options: &Options| match job.level {
+                Some(_) => planish::optimize_at_level(source, options),
+                None => planish::optimize(source, options),
+            };
             let output = job.output.as_deref().unwrap_or(Path::new("-"));
             run_job(&job, &job.options(), optimize, (!disable_output).then_some(output))
         }
@@ -33,11 +37,11 @@ fn run(command: Command) -> Result<(), Failure> {
             let mut options = job.options();
             emission.apply(&mut options);
             let named_after = |file: &PathBuf| match file.file_stem().filter(|_| !files::is_standard_stream(file)) {
-                Some(stem) => Path::new(stem).with_added_extension("o"),
-                None => "out.o".into(),
+                Some(stem) => Path::new(stem).with_added_extension(emission.extension()),
+                None => Path::new("out").with_extension(emission.extension()),
             };
             let output = job.output.clone().or(job.file.as_ref().map(named_after));
-            run_job(&job, &options, planish::compile, output.as_deref())
+            run_job(&job, &options, |source, options| planish::compile(source, options), output.as_deref())
         }
     }
 }
@@ -45,7 +49,7 @@ fn run(command: Command) -> Result<(), Failure> {
 fn run_job<T: AsRef<[u8]>>(
     job: &Job,
     options: &Options,
-    work: fn(&str, &Options) -> Result<Output<T>, planish::Error>,
+    work: impl Fn(&str, &Options) -> Result<Output<T>, planish::Error>,
     destination: Option<&Path>,
 ) -> Result<(), Failure> {
     let Some(file) = job.file.as_deref().filter(|_| !job.print_passes) else {

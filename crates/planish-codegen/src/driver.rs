@@ -57,6 +57,29 @@ pub enum Stop {
     After(Stage),
 }
 
+/// A `Backend` whose types are hidden, so that one can be picked at run time.
+pub trait CodeGenerator: Sync {
+    fn compile(
+        &self,
+        function: &mut Function,
+        cx: &Context,
+        analyses: &mut Analyses,
+        options: &Options,
+    ) -> Result<FunctionCode>;
+}
+
+impl<B: Backend> CodeGenerator for B {
+    fn compile(
+        &self,
+        function: &mut Function,
+        cx: &Context,
+        analyses: &mut Analyses,
+        options: &Options,
+    ) -> Result<FunctionCode> {
+        compile_function(self, function, cx, analyses, options)
+    }
+}
+
 pub fn compile_function<B: Backend>(
     backend: &B,
     function: &mut Function,

@@ -12,5 +12,5 @@ mod print;
 mod regalloc;
 
 pub use backend::{Backend, Machine};
-pub use driver::{Options, Stage, Stop, compile_function, compile_function_until};
+pub use driver::*;
 pub use regalloc::Allocator;

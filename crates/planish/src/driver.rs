@@ -1,11 +1,10 @@
 //! From text to text, or to an object.
 
-use crate::{Error, Level, Options, RegisterAllocator, history, pipeline};
-use planish_codegen::Allocator;
+use crate::{Error, Options, emission, history, pipeline, targets};
 use planish_format::{ReadOptions, SourceMap};
-use planish_ir::{Context, Function, Linkage, Module};
+use planish_ir::{Context, Function, Module};
 use planish_pass::{Environment, Instrumentation, PassFilter, Printer};
-use planish_target::{Arch, CostModel, ScalarCosts, Target};
+use planish_target::Target;
 
 /// The product of a run, and what was seen on the way.
 pub struct Output<T> {
@@ -35,13 +34,14 @@ impl<T> Output<T> {
 /// Verifies the module in `source`, runs `options.passes` if there are any, and prints the result.
 ///
 /// Functions are worked on in parallel, on the current `rayon` pool. The result does not depend on its size.
-pub fn optimize(source: &str, options: &Options) -> Result<Output<String>, Error> {
-    Run::start(source, ReadOptions::EVERYTHING, options)?.print_after(options.passes.as_deref().unwrap_or(""), options)
+pub fn optimize(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<String>, Error> {
+    Run::start(source.as_ref(), ReadOptions::EVERYTHING, options)?
+        .print_after(options.passes.as_deref().unwrap_or(""), options)
 }
 
 /// As [`optimize`], but without `options.passes` it runs the pipeline that [`compile`] would.
-pub fn optimize_at_level(source: &str, options: &Options) -> Result<Output<String>, Error> {
-    let run = Run::start(source, ReadOptions::EVERYTHING, options)?;
+pub fn optimize_at_level(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<String>, Error> {
+    let run = Run::start(source.as_ref(), ReadOptions::EVERYTHING, options)?;
     let passes = run.pipeline_text(options);
     run.print_after(&passes, options)
 }
@@ -50,11 +50,11 @@ pub fn optimize_at_level(source: &str, options: &Options) -> Result<Output<Strin
 ///
 /// Without `options.passes`, a module whose data layout has Julia's address spaces goes through `julia<level=N>`,
 /// and any other through `default<ON>`.
-pub fn compile(source: &str, options: &Options) -> Result<Output<Vec<u8>>, Error> {
+pub fn compile(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<Vec<u8>>, Error> {
     let shown = &options.diagnostics;
     let keep_names =
         shown.print_changed || shown.history_of.is_some() || shown.print_before.len() + shown.print_after.len() > 0;
-    let mut run = Run::start(source, ReadOptions { keep_names, ..ReadOptions::CODE_ONLY }, options)?;
+    let mut run = Run::start(source.as_ref(), ReadOptions { keep_names, ..ReadOptions::CODE_ONLY }, options)?;
     let product = run.emit(options)?;
     Ok(Output { product, run })
 }
@@ -66,16 +66,16 @@ struct Run {
 }
 
 impl Run {
-    fn start(source: &str, reading: ReadOptions, options: &Options) -> Result<Self, Error> {
+    fn start(source: &[u8], reading: ReadOptions, options: &Options) -> Result<Self, Error> {
         let watcher = instrumentation(options);
-        let read = watcher.timed("read and verify", || planish_format::read_module(source, reading));
+        let read = watcher.timed("read and verify", || planish_format::read_bytes(source, reading));
         let (mut module, map) = read.map_err(Error::in_input)?;
         if let Some(triple) = &options.triple {
             module.cx.triple = triple.clone();
         }
         let triple = if module.cx.triple.is_empty() { &planish_target::host_triple() } else { &module.cx.triple };
         let target = Target::new(triple, options.cpu.as_deref()).map_err(Error::in_options)?;
-        let costs: &dyn CostModel = if target.arch == Arch::X86_64 { &planish_x86::X86Costs } else { &ScalarCosts };
+        let costs = targets::costs(target.arch);
         let mut env = Environment::new(target, costs, watcher);
         (env.vector_width, env.vector_interleave, env.libmvec) =
             (options.vector_width, options.vector_interleave, options.libmvec);
@@ -107,41 +107,10 @@ impl Run {
     }
 
     fn emit(&mut self, options: &Options) -> Result<Vec<u8>, Error> {
-        let (target, layout) = (&self.env.target, &self.module.cx.layout);
-        let is_elf =
-            !["darwin", "macos", "windows", "mingw", "gnux32"].iter().any(|other| target.triple.contains(other));
-        if target.arch != Arch::X86_64 || !is_elf {
-            return Err(
-                self.locate(planish_ir::Error::unsupported(format_args!("compiling for `{:.80}`", target.triple)))
-            );
-        }
-        if layout.big_endian || layout.pointer_bits(0) != 64 {
-            return Err(self.locate(planish_ir::Error::new("the data layout is not the target's")));
-        }
-        let mut passes = vec![self.pipeline_text(options)];
-        passes.retain(|passes| !passes.trim().is_empty());
-        if options.level != Level::O0 {
-            passes.push("loop-reduce".into());
-        }
-        let pipeline = pipeline::build(&passes.join(","), options).map_err(Error::in_options)?;
-        let allocator = options.register_allocator.map(|allocator| match allocator {
-            RegisterAllocator::Greedy => Allocator::Greedy,
-            RegisterAllocator::Fast => Allocator::Fast,
-        });
-        let codegen = planish_codegen::Options { level: options.level.speed(), allocator, ..Default::default() };
-        let functions = pipeline.run_and_consume(&mut self.module, &self.env, |function, cx, analyses| {
-            if cx.global(function.id()).linkage == Linkage::AvailableExternally {
-                return Ok(None);
-            }
-            planish_codegen::compile_function(&planish_x86::X86, function, cx, analyses, &codegen).map(Some)
-        });
-        let functions: Vec<_> = functions.map_err(|error| self.locate(error))?.into_iter().flatten().collect();
-        let object = planish_object::Options {
-            function_sections: options.function_sections,
-            data_sections: options.data_sections,
-        };
-        let write = || planish_object::write_elf(&self.module.cx, self.env.target.arch, &functions, object);
-        self.env.instrumentation.timed("write object", write).map_err(|error| self.locate(error))
+        let passes = options.code.with_ir_passes(self.pipeline_text(options), options.level);
+        let pipeline = pipeline::build(&passes, options).map_err(Error::in_options)?;
+        options.code.check().map_err(Error::in_options)?;
+        emission::emit(&mut self.module, &self.env, &pipeline, options).map_err(|error| self.locate(error))
     }
 }
 

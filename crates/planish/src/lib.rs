@@ -11,14 +11,17 @@
 #![warn(missing_docs)]
 
 mod driver;
+mod emission;
 mod error;
 mod history;
 mod options;
 mod passes;
 mod pipeline;
 mod schedules;
+mod targets;
 
 pub use driver::{Output, compile, optimize, optimize_at_level};
+pub use emission::*;
 pub use error::Error;
-pub use options::{Diagnostics, ExtensionPoint, Level, Options, RegisterAllocator};
+pub use options::{Diagnostics, ExtensionPoint, Level, Options};
 pub use passes::describe_passes;

@@ -1,5 +1,7 @@
 //! What a caller can choose.
 
+use crate::emission::CodeOptions;
+
 /// How hard to optimize, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -61,16 +63,6 @@ pub enum ExtensionPoint {
     EnabledOnOptLevel0,
 }
 
-/// Which register allocator runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RegisterAllocator {
-    /// The optimizing one.
-    Greedy,
-    /// The one that `-O0` uses.
-    Fast,
-}
-
 /// Start from `Options::default()`, and set the fields that you need.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -91,12 +83,8 @@ pub struct Options {
     pub vector_interleave: Option<u32>,
     /// Lets vectorized loops call glibc's `libmvec`, which the program must then link.
     pub libmvec: bool,
-    /// The default depends on the level.
-    pub register_allocator: Option<RegisterAllocator>,
-    /// Gives each function its own section.
-    pub function_sections: bool,
-    /// Gives each variable its own section.
-    pub data_sections: bool,
+    /// How code is generated and written.
+    pub code: CodeOptions,
     /// What to show of the work.
     pub diagnostics: Diagnostics,
 }

@@ -1,0 +1,24 @@
+//! Which crate serves which architecture.
+
+use planish_codegen::CodeGenerator;
+use planish_ir::{DataLayout, Error, Result};
+use planish_target::{Arch, CostModel, ScalarCosts, Target};
+
+pub(crate) fn costs(arch: Arch) -> &'static dyn CostModel {
+    match arch {
+        Arch::X86_64 => &planish_x86::X86Costs,
+        _ => &ScalarCosts,
+    }
+}
+
+pub(crate) fn backend(target: &Target, layout: &DataLayout) -> Result<&'static dyn CodeGenerator> {
+    let is_elf = !["darwin", "macos", "windows", "mingw", "gnux32"].iter().any(|other| target.triple.contains(other));
+    let backend = match target.arch {
+        Arch::X86_64 if is_elf => &planish_x86::X86,
+        _ => return Err(Error::unsupported(format_args!("compiling for `{:.80}`", target.triple))),
+    };
+    if layout.big_endian || layout.pointer_bits(0) != 64 {
+        return Err(Error::new("the data layout is not the target's"));
+    }
+    Ok(backend)
+}
