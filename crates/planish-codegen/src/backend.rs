@@ -34,6 +34,11 @@ pub trait Machine {
     /// The set that a nonzero `MInst::clobbers` stands for.
     fn clobber_set(&self, index: u8) -> RegSet;
 
+    /// The callee-saved registers of which calls keep only the low bytes, and how many.
+    fn partly_saved(&self) -> (RegSet, u8) {
+        (RegSet::EMPTY, u8::MAX)
+    }
+
     /// Changes `inst` to read operand `index`, a plain `Use`, from `slot`, if the target has such an instruction.
     /// The operand leaves the list, and the others keep their order. `bytes` is the size of the spilled register.
     fn fold_reload(&self, inst: &mut MInst, index: usize, slot: Slot, bytes: u8) -> bool;

@@ -4,12 +4,15 @@ mod backend;
 mod cfg;
 mod cleanup;
 mod driver;
+pub mod frame;
 mod hoist;
 mod layout;
 pub mod legalize;
+pub mod listing;
 pub mod mir;
 mod print;
 mod regalloc;
+pub mod select;
 
 pub use backend::{Backend, Machine};
 pub use driver::*;

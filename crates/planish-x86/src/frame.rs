@@ -3,32 +3,20 @@
 //! From high addresses to low: the return address, `rbp` if it is the frame pointer, the other saved registers, the
 //! slots, what dynamic `alloca`s take, and the outgoing arguments.
 
-use crate::regs::{BASE_POINTER, CALLEE_SAVED, RBP, RSP};
+use crate::opcodes::X;
+use crate::regs::{BASE_POINTER, CALLEE_SAVED, CALLER_SAVED, RBP, RSP};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use planish_codegen::mir::{MBlock, MFunction, Reg, Slot};
+use planish_codegen::frame::{FrameNeeds, MAX_FRAME, PAGE, STACK_ALIGN, ShrinkWrap};
+use planish_codegen::mir::{MBlock, MFunction, MInst, Reg, RegSet, Slot};
 use planish_ir::{Align, Error, Result};
 use smallvec::SmallVec;
 
-pub const STACK_ALIGN: Align = Align::of(16);
-pub const PAGE: u32 = 4096;
 /// The bytes below the stack pointer that signal handlers leave alone.
 const RED_ZONE: u64 = 128;
-/// Leaves room in a 32-bit displacement for an offset into a slot.
-pub const MAX_FRAME: u64 = 1 << 30;
 
 #[derive(Default)]
 pub struct Frame {
-    pub has_frame_pointer: bool,
-    /// The stack pointer moves after the prologue.
-    pub is_dynamic: bool,
-    pub has_calls: bool,
-    pub may_use_red_zone: bool,
-    pub probes: bool,
-    /// The largest alignment that an `alloca` or an outgoing argument asks for.
-    pub align: Align,
-    pub outgoing: u32,
-    /// The slot that must lie above all others: the stack protector's.
-    pub guard: Option<Slot>,
+    needs: FrameNeeds,
     /// In the order pushed, without the frame pointer.
     pub saved: SmallVec<[Reg; 6]>,
     /// How far the prologue moves the stack pointer after its pushes.
@@ -38,13 +26,31 @@ pub struct Frame {
     offsets: Vec<i32>,
 }
 
+impl std::ops::Deref for Frame {
+    type Target = FrameNeeds;
+
+    fn deref(&self) -> &FrameNeeds {
+        &self.needs
+    }
+}
+
 impl Frame {
-    pub fn is_realigned(&self) -> bool {
-        self.align > STACK_ALIGN
+    pub fn new(needs: FrameNeeds) -> Self {
+        Self { needs, ..Self::default() }
     }
 
-    pub fn has_base_pointer(&self) -> bool {
-        self.is_realigned() && self.is_dynamic
+    /// `None` if the frame is not worth leaving out of some paths.
+    pub fn shrink_wrap(&self) -> Option<ShrinkWrap> {
+        let is_plain = !self.is_dynamic && !self.is_realigned() && self.adjustment < PAGE;
+        (is_plain && (!self.saved.is_empty() || (self.adjustment != 0 && !self.has_frame_pointer))).then(|| {
+            ShrinkWrap {
+                callee_saved: CALLEE_SAVED,
+                caller_saved: CALLER_SAVED,
+                frame_registers: RegSet::of(&[RSP, RBP]),
+                barrier: MInst::new(X::Barrier.opcode(), 0, X::Barrier.row().props, &[]),
+                has_fixed_registers: |inst| X::of(inst) == Some(X::Cmpxchg16b),
+            }
+        })
     }
 
     /// The bytes that the prologue pushes, with the return address.
@@ -79,7 +85,7 @@ impl Frame {
         }
         let is_saved = |&reg: &Reg| written.contains(reg) && !(reg == RBP && self.has_frame_pointer);
         self.saved = CALLEE_SAVED.iter().filter(is_saved).collect();
-        self.outgoing = self.align.max(STACK_ALIGN).round_up(self.outgoing.into()) as u32;
+        self.needs.outgoing = self.align.max(STACK_ALIGN).round_up(self.outgoing.into()) as u32;
         let (pushed, downward) = (u64::from(self.pushed()), self.slot_base() == RBP);
 
         // Small slots go nearest to the base register, where displacements take one byte.

@@ -2,6 +2,7 @@
 
 use crate::abi;
 use planish_codegen::legalize::{AbiPart, Legality};
+use planish_codegen::select::{Convention, splat_source};
 use planish_ir::{
     AttrSlot, BinOp, Builder, CallConv, CastOp, Context, Function, Holds, Intrinsic, Op, Result, RmwOp, Type, Value,
 };
@@ -20,14 +21,6 @@ pub struct X86Legality {
 
 pub fn has_avx512(features: Features) -> bool {
     features.includes(Features::of(&[Avx512f, Avx512bw, Avx512dq, Avx512vl]))
-}
-
-/// The scalar that is in every lane of a vector.
-pub fn splat_source(f: &Function, cx: &Context, vector: Value) -> Option<Value> {
-    let Op::Shuffle(mask) = f.op(vector) else { return None };
-    let first = f.operand(vector, 0);
-    let is_splat = cx.indices(mask).iter().all(|&lane| lane == 0 || lane == planish_ir::IndexList::POISON_LANE);
-    (is_splat && f.op(first) == Op::InsertElement && f.is_zero(f.operand(first, 2))).then(|| f.operand(first, 1))
 }
 
 impl X86Legality {
@@ -170,7 +163,7 @@ impl Legality for X86Legality {
     }
 
     fn returns_in_registers(&self, conv: CallConv, parts: &[AbiPart]) -> bool {
-        abi::result_locations(conv, parts).is_some()
+        abi::Arguments::result_locations(conv, parts).is_some()
     }
 
     fn next_variadic_argument(&self, b: &mut Builder, list: Value, ty: Type) -> Result<Value> {

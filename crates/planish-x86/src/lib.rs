@@ -11,7 +11,6 @@ mod partial_sums;
 mod peephole;
 mod regs;
 mod select;
-mod shrink_wrap;
 
 pub use costs::X86Costs;
 pub use machine::X86Machine;

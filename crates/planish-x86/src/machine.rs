@@ -3,19 +3,13 @@
 use crate::frame::Frame;
 use crate::opcodes::{self, Form, X, variant};
 use crate::regs::{self, Cond};
-use crate::{encode, peephole, shrink_wrap};
+use crate::{encode, peephole};
 use planish_codegen::Machine;
 use planish_codegen::mir::{Address, Anchor, MFunction, MInst, Props, Reg, RegClass, RegSet, Role, Slot};
-use planish_ir::{Block, Constant, Context, Result};
-use planish_object::code::{Clause, FunctionCode};
+use planish_ir::{Context, Result};
+use planish_object::code::FunctionCode;
 use planish_target::{Feature, Features};
 use smallvec::SmallVec;
-
-/// What a landing pad catches.
-pub struct Handler {
-    pub clauses: Vec<Clause>,
-    pub cleanup: bool,
-}
 
 #[derive(Default)]
 pub struct X86Machine {
@@ -23,10 +17,6 @@ pub struct X86Machine {
     pub(crate) optimize: bool,
     pub(crate) frame: Frame,
     pub(crate) int_order: SmallVec<[Reg; 16]>,
-    pub(crate) handlers: Vec<Handler>,
-    pub(crate) type_infos: Vec<Constant>,
-    /// The blocks whose address is taken, but that no `indirectbr` can reach.
-    pub(crate) unreached_blocks: Vec<Block>,
     /// Some register is wider than 128 bits.
     pub(crate) has_wide_vectors: bool,
 }
@@ -81,7 +71,7 @@ impl Machine for X86Machine {
         self.frame.lay_out(function)?;
         if self.optimize {
             peephole::after_allocation(function);
-            shrink_wrap::prepare(function, &self.frame);
+            self.frame.shrink_wrap().inspect(|wrap| wrap.prepare(function));
         }
         if self.has_wide_vectors {
             peephole::clear_upper_halves(function);
@@ -90,8 +80,8 @@ impl Machine for X86Machine {
     }
 
     fn encode(&mut self, function: &MFunction, cx: &Context) -> Result<FunctionCode> {
-        if self.optimize {
-            self.frame.frameless = shrink_wrap::frameless_blocks(function, &self.frame);
+        if let Some(wrap) = self.frame.shrink_wrap().filter(|_| self.optimize) {
+            self.frame.frameless = wrap.frameless_blocks(function);
         }
         Ok(encode::encode(self, function, cx))
     }

@@ -1,5 +1,6 @@
 //! How a type is made of parts of legal types.
 
+use super::Legality;
 use planish_ir::{Context, Error, Function, Op, Result, Type, TypeKind, Value};
 use smallvec::SmallVec;
 
@@ -128,24 +129,32 @@ pub struct AbiPart {
     pub starts_wide_int: bool,
     /// Takes the room of a vector register, even if it is a scalar.
     pub fills_register: bool,
+    /// A type of the size that it has on the stack.
+    pub in_memory: Type,
 }
 
-/// The parts in which calls pass `ty`, when the widest register for that has `widest` bytes.
+impl AbiPart {
+    pub fn of(ty: Type) -> Self {
+        Self { ty, starts_wide_int: false, fills_register: false, in_memory: ty }
+    }
+}
+
+/// The parts in which calls pass `ty`.
 #[inline]
-pub fn abi_parts(cx: &Context, ty: Type, widest: u32) -> SmallVec<[AbiPart; 4]> {
+pub fn abi_parts(cx: &Context, ty: Type, target: &dyn Legality) -> SmallVec<[AbiPart; 4]> {
     let mut parts = SmallVec::new();
     if is_legal_scalar(ty) {
         if ty != Type::VOID {
-            parts.push(AbiPart { ty, starts_wide_int: false, fills_register: false });
+            parts.push(AbiPart::of(ty));
         }
         return parts;
     }
     for_each_leaf(cx, ty, 0, &mut |leaf, _| {
-        let (ty, count) = abi_leaf_parts(leaf, widest);
+        let (ty, count) = abi_leaf_parts(leaf, target.argument_vector_bytes());
         parts.extend((0..count).map(|index| AbiPart {
-            ty,
             starts_wide_int: ty == Type::I64 && count > 1 && index == 0,
             fills_register: is_short_half_vector(leaf),
+            ..AbiPart::of(ty)
         }));
     });
     parts

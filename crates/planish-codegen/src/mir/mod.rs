@@ -17,8 +17,8 @@ pub use inst::{Address, Anchor, MInst, Opcode, Props};
 pub use reg::{Operand, Reg, RegClass, RegSet, Role};
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
-use planish_ir::{Align, Block, GlobalId};
-use planish_object::code::Literal;
+use planish_ir::{Align, Block, Constant, GlobalId};
+use planish_object::code::{Clause, Literal};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -78,6 +78,12 @@ pub struct MBlockData {
     pub address_of: Option<Block>,
 }
 
+/// What a landing pad catches.
+pub struct Handler {
+    pub clauses: Vec<Clause>,
+    pub cleanup: bool,
+}
+
 pub struct MFunction {
     pub id: GlobalId,
     pub blocks: PrimaryMap<MBlock, MBlockData>,
@@ -87,6 +93,11 @@ pub struct MFunction {
     pub literals: Vec<Literal>,
     /// For each case of a table, an index into the `succs` of the block that jumps through it.
     pub jump_tables: Vec<Vec<u32>>,
+    pub handlers: Vec<Handler>,
+    /// What the clauses of the handlers index.
+    pub type_infos: Vec<Constant>,
+    /// The blocks whose address is taken, but that no `indirectbr` can reach.
+    pub unreached_blocks: Vec<Block>,
     /// Calls `setjmp` or the like, so a spill slot must keep its value for a second return.
     pub returns_twice: bool,
     /// Set by the allocator: every physical register that an operand writes.
@@ -103,6 +114,9 @@ impl MFunction {
             slots: PrimaryMap::new(),
             literals: Vec::new(),
             jump_tables: Vec::new(),
+            handlers: Vec::new(),
+            type_infos: Vec::new(),
+            unreached_blocks: Vec::new(),
             returns_twice: false,
             written: RegSet::EMPTY,
             virtuals: Vec::new(),
@@ -131,6 +145,10 @@ impl MFunction {
     #[inline]
     pub fn virtual_reg(&self, reg: Reg) -> VirtualReg {
         self.virtuals[reg.virtual_index()]
+    }
+
+    pub fn virtual_regs(&self) -> impl Iterator<Item = VirtualReg> {
+        self.virtuals.iter().copied()
     }
 
     /// A block that is not in the layout yet.

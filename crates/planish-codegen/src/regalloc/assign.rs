@@ -6,7 +6,7 @@ use super::numbering::Numbering;
 use super::occupancy::{Occupancy, Taken};
 use super::{CLASSES, class_mask};
 use crate::Machine;
-use crate::mir::{MFunction, Reg};
+use crate::mir::{MFunction, Reg, RegClass};
 use planish_ir::{Error, Result};
 use std::collections::BinaryHeap;
 
@@ -21,6 +21,7 @@ pub struct Class<'a> {
     pub all: u32,
     /// The callee-saved registers that nothing uses yet.
     pub untouched: u32,
+    partly_saved: u32,
     /// What declining those has cost so far.
     declined: f32,
     /// The registers that bundles further down the queue are copied to or from, and how many do.
@@ -79,6 +80,7 @@ impl<'a> Assigner<'a> {
                 order: machine.allocation_order(class),
                 all,
                 untouched,
+                partly_saved: class_mask(machine.partly_saved().0, class),
                 declined: 0.0,
                 wanted: 0,
                 wanted_by: [0; 32],
@@ -174,8 +176,19 @@ impl<'a> Assigner<'a> {
     #[inline]
     fn taken(&self, id: u32) -> Taken {
         let bundle = &self.bundles[id as usize];
-        let each = bundle.segments.iter().map(|segment| self.occupancy.query(bundle.class, segment.start, segment.end));
-        Taken(each.fold(0, |all, taken| all | taken.0))
+        Taken(bundle.segments.iter().fold(0, |all, &segment| all | self.taken_in(bundle.class, segment).0))
+    }
+
+    /// The registers that a value cannot have in a segment.
+    #[inline]
+    pub fn taken_in(&self, class: RegClass, segment: Segment) -> Taken {
+        let (taken, partly_saved) =
+            (self.occupancy.query(class, segment.start, segment.end), self.classes[class as usize].partly_saved);
+        let is_cut_short = partly_saved != 0
+            && self.f.virtual_reg(Reg::from_virtual_index(segment.value as usize)).bytes
+                > self.machine.partly_saved().1
+            && self.liveness.calls_within(segment.start, segment.end) > 0.0;
+        if is_cut_short { Taken(taken.0 | u64::from(partly_saved) << 32) } else { taken }
     }
 
     /// Gives the bundle a register, or else leaves it for splitting.

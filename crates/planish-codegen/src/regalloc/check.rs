@@ -245,6 +245,10 @@ fn run_original(
     }
     if inst.clobbers != 0 {
         machine.clobber_set(inst.clobbers).iter().for_each(|reg| _ = state.0.remove(&reg.index()));
+        let (partly_saved, kept) = machine.partly_saved();
+        for reg in partly_saved.iter() {
+            state.0.get_mut(&reg.index()).into_iter().flatten().for_each(|held| held.bytes = held.bytes.min(kept));
+        }
     }
     for ((_, &symbol), &place) in original.operands.iter().zip(symbols).zip(&places).filter(|entry| entry.0.0.is_def())
     {

@@ -68,7 +68,7 @@ impl Graph {
                     weight += at.weight;
                     uses = &uses[1..];
                 }
-                let taken = assigner.occupancy.query(bundle.class, start, end).any();
+                let taken = assigner.taken_in(bundle.class, Segment { start, end, ..segment }).any();
                 bits(taken & usable).for_each(|register| blocked[register] += numbering.frequency[block as usize]);
                 if end == numbering.end_of(block) {
                     assigner.last_node[block as usize] = nodes.len() as u32;

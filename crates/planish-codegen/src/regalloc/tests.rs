@@ -27,11 +27,15 @@ impl Machine for Mock {
     }
 
     fn callee_saved(&self) -> RegSet {
-        RegSet::of(&INTS[4..])
+        RegSet(RegSet::of(&INTS[4..]).0 | self.partly_saved().0.0)
+    }
+
+    fn partly_saved(&self) -> (RegSet, u8) {
+        (RegSet::of(&VECTORS[4..]), 8)
     }
 
     fn clobber_set(&self, _: u8) -> RegSet {
-        RegSet(RegSet::of(&INTS[..4]).0 | RegSet::of(&VECTORS).0)
+        RegSet(RegSet::of(&INTS[..4]).0 | RegSet::of(&VECTORS[..4]).0)
     }
 
     fn fold_reload(&self, inst: &mut MInst, index: usize, slot: Slot, _: u8) -> bool {

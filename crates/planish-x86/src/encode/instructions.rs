@@ -1,7 +1,7 @@
 //! Finds the fields of a machine instruction, and expands those that stand for several.
 
+use super::Encoder;
 use super::assembler::{Fields, Rm, relocation};
-use super::{Encoder, Invoke};
 use crate::abi::STACK_GUARD;
 use crate::opcodes::{self as is, Form, X, variant};
 use crate::peephole::flags_are_dead;
@@ -135,7 +135,7 @@ impl Encoder<'_> {
                     self.asm.emit(op, Fields { extra: to, ..Fields::new(size, to, Rm::Reg(from)) });
                 }
             }
-            Opcode::JUMP => self.jump(self.successor(0)),
+            Opcode::JUMP => self.jump(self.listing.successor(0)),
             _ => debug_assert_eq!(inst.opcode, Opcode::UNDEF),
         }
     }
@@ -184,11 +184,10 @@ impl Encoder<'_> {
             (X::Branch, _) => self.branch(condition),
             (X::Call, _) => self.transfer(inst, 0xe8, 2),
             (X::Invoke, _) => {
-                let start = self.mark();
+                let start = self.asm.bytes.len();
                 self.transfer(inst, 0xe8, 2);
-                let (end, pad) = (self.mark(), self.successor(1));
-                self.invokes.push(Invoke { start, end, pad, handler: inst.immediate as usize });
-                self.jump(self.successor(0));
+                self.listing.invoke(start..self.asm.bytes.len(), inst.immediate as usize);
+                self.jump(self.listing.successor(0));
             }
             (X::Ret, _) => self.leave_with(|this| this.asm.byte(0xc3)),
             (X::TailCall, _) => self.leave_with(|this| this.transfer(inst, 0xe9, 4)),

@@ -2,9 +2,9 @@
 
 use super::Encoder;
 use super::assembler::{Fields, Rm};
-use crate::frame::PAGE;
 use crate::opcodes::X;
 use crate::regs::{BASE_POINTER, Cond, R11, RBP, RSP, dwarf_number};
+use planish_codegen::frame::PAGE;
 use planish_codegen::mir::Reg;
 use planish_object::code::UnwindRule;
 
@@ -14,7 +14,7 @@ const SP: u8 = RSP.encoding();
 
 impl Encoder<'_> {
     fn rule(&mut self, rule: UnwindRule) {
-        self.unwind.push((self.mark(), rule));
+        self.listing.rule(self.asm.bytes.len(), rule);
     }
 
     fn frame_is_at(&mut self, reg: Reg, offset: u32) {
@@ -31,11 +31,11 @@ impl Encoder<'_> {
 
     /// Emits the prologue if the block starts with it, and else makes the unwind rules fit the block.
     pub(super) fn enter_block(&mut self) {
-        let (frame, preds) = (&self.machine.frame, &self.function.blocks[self.block].preds);
+        let (frame, preds) = (&self.machine.frame, &self.function.blocks[self.listing.block].preds);
         if frame.is_empty() {
             return;
         }
-        let needs_frame = !frame.frameless[self.block];
+        let needs_frame = !frame.frameless[self.listing.block];
         let arrives_with_frame = preds.first().is_some_and(|&pred| !frame.frameless[pred]);
         if self.in_frame != arrives_with_frame {
             self.describe_frame(arrives_with_frame);
@@ -143,7 +143,7 @@ impl Encoder<'_> {
         if !self.in_frame {
             return leave(self);
         }
-        if self.next.is_some() {
+        if self.listing.next.is_some() {
             self.rule(UnwindRule::RememberState);
         }
         let mut depth = frame.pushed();
@@ -163,7 +163,7 @@ impl Encoder<'_> {
             }
         }
         leave(self);
-        if self.next.is_some() {
+        if self.listing.next.is_some() {
             self.rule(UnwindRule::RestoreState);
         }
     }

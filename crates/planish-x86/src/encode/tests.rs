@@ -1,12 +1,15 @@
 //! Every row of the instruction table, in each of its encodings, against an independent decoder.
 
+use super::Jump;
 use super::assembler::{Assembler, Fields, Rm, pad};
-use super::relax::{Filling, Gap, Mark, Shifts};
 use crate::opcodes::{self as is, Form, Row, TABLE, X, variant};
 use crate::regs::Cond;
 use cranelift_entity::EntityRef;
 use iced_x86::{Decoder, DecoderOptions, EncodingKind, Instruction, Mnemonic, OpKind, Register};
-use planish_codegen::mir::MBlock;
+use planish_codegen::listing::Listing;
+use planish_codegen::mir::MFunction;
+use planish_ir::{Align, Block, GlobalId};
+use planish_object::code::FunctionCode;
 
 fn decode(op: X, fields: Fields, avx: bool) -> Instruction {
     let mut asm = Assembler { avx, ..Assembler::default() };
@@ -174,15 +177,20 @@ fn padding_is_all_nops() {
 fn branches_reach_their_targets_at_every_distance() {
     for length in 110..140 {
         // Two blocks of `length` bytes, the second aligned, with branches across each of them both ways.
-        let jump = |offset, condition, block| Gap { offset, filling: Filling::Jump(condition, MBlock::new(block)) };
-        let align = Gap { offset: length, filling: Filling::Align(16) };
-        let gaps = [jump(0, Some(Cond::EQUAL), 1), jump(length, Some(Cond::LESS), 0), align, jump(2 * length, None, 1)];
-        let starts = [Mark::default(), Mark { offset: length, gaps: 3 }];
-        let shifts = Shifts::new(&gaps, &starts);
-        let code = shifts.fill(&vec![0x90; 2 * length as usize], &gaps, &starts);
+        let mut function = MFunction::new(GlobalId::new(0));
+        let [first, last] = [(); 2].map(|()| function.new_block(1.0));
+        (function.layout, function.blocks[last].align) = (vec![first, last], Align::of(16));
+        function.blocks[last].address_of = Some(Block::new(1));
+        let mut listing = Listing::new(&function, Align::ONE);
+        listing.start_block(0, 0);
+        listing.branch(0, Jump(Some(Cond::EQUAL)), last);
+        listing.branch(length, Jump(Some(Cond::LESS)), first);
+        listing.start_block(length, 1);
+        listing.branch(2 * length, Jump(None), last);
+        let FunctionCode { bytes: code, block_addresses, .. } = listing.finish(&vec![0x90; 2 * length], Vec::new());
         let branches =
             Decoder::new(64, &code, DecoderOptions::NONE).into_iter().filter(|inst| inst.mnemonic() != Mnemonic::Nop);
-        let second = u64::from(shifts.resolve(starts[1]));
+        let second = u64::from(block_addresses[0].1);
         assert_eq!(branches.map(|inst| inst.near_branch64()).collect::<Vec<_>>(), [second, 0, second]);
         assert_eq!(second % 16, 0);
     }

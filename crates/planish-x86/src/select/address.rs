@@ -1,79 +1,22 @@
 //! Addressing modes, and loads that fold into their users.
 
-use super::emit::{Mem, Source};
-use super::{MAX_DEPTH, Selector, bytes};
+use super::Selector;
+use super::emit::Source;
 use crate::opcodes::X;
 use crate::regs::R13;
 use planish_codegen::mir::{Anchor, Reg, RegClass};
-use planish_ir::{Align, BinOp, CastOp, Flags, Op, Type, Value};
+use planish_codegen::select::{MAX_DEPTH, Mem, Select, SelectCalls, Sum, bytes, class};
+use planish_ir::{Align, BinOp, CastOp, Op, Type, Value};
 use planish_target::Feature;
-use smallvec::SmallVec;
 
 /// Offsets stay this small, so that adding a frame offset or the size of a value cannot overflow.
 const MAX_OFFSET: i64 = 1 << 29;
-/// How many instructions a load is moved past at most.
-const MAX_LOAD_DISTANCE: usize = 96;
-
-/// `base + offset + the sum of index * scale`
-struct Sum {
-    base: Value,
-    offset: i64,
-    terms: SmallVec<[(Value, i64); 2]>,
-}
 
 fn is_small(offset: i64) -> bool {
     (-MAX_OFFSET..MAX_OFFSET).contains(&offset)
 }
 
 impl Selector<'_> {
-    /// Whether recomputing `value` here is unlikely to keep its operands alive for long.
-    pub(super) fn is_near(&self, value: Value) -> bool {
-        self.f.block_of(value).is_none_or(|block| {
-            block == self.block
-                || (self.f.has_one_use(value) && self.loops.innermost(block) == self.loops.innermost(self.block))
-        })
-    }
-
-    /// Whether `value` is the next value of the loop variable `from`, which should not outlive it.
-    fn is_step_of(&self, value: Value, from: Value) -> bool {
-        self.f.is_phi(from) && self.f.operands(from).iter().take(4).any(|&input| input == value)
-    }
-
-    fn as_sum(&self, value: Value) -> Option<Sum> {
-        let (f, cx, operands) = (self.f, self.cx, self.f.operands(value));
-        let mut sum = Sum { base: *operands.first()?, offset: 0, terms: SmallVec::new() };
-        let mut add = |index: Value, scale: i64| match f.as_signed(index) {
-            Some(known) => sum.offset = sum.offset.wrapping_add(known.wrapping_mul(scale)),
-            None if scale == 0 => {}
-            None => sum.terms.push((index, scale)),
-        };
-        match f.op(value) {
-            Op::Gep(mut ty) => {
-                let mut field_offsets = 0;
-                for (position, &index) in operands[1..].iter().enumerate() {
-                    if position > 0 && cx.as_struct(ty).is_some() {
-                        let (field, offset) = cx.member(ty, f.as_unsigned(index)?);
-                        (ty, field_offsets) = (field, field_offsets + offset);
-                    } else {
-                        ty = if position > 0 { cx.member(ty, 0).0 } else { ty };
-                        add(index, cx.size_of(ty) as i64);
-                    }
-                }
-                sum.offset = sum.offset.wrapping_add(field_offsets as i64);
-            }
-            _ if f.ty(value) == Type::I64 && self.is_addition(value) => add(operands[1], 1),
-            _ => return None,
-        }
-        Some(sum)
-    }
-
-    pub(super) fn is_addition(&self, value: Value) -> bool {
-        match self.f.op(value) {
-            Op::Binary(BinOp::Or) => self.f.flags(value).has(Flags::DISJOINT),
-            op => op == Op::Binary(BinOp::Add),
-        }
-    }
-
     /// Moves constants that are added to or multiply an index into the offset and the scale.
     fn simplify_term(&self, (mut index, mut scale): (Value, i64), offset: &mut i64) -> (Value, i64) {
         let f = self.f;
@@ -102,11 +45,6 @@ impl Selector<'_> {
         (index, scale)
     }
 
-    /// The address that a pointer holds.
-    pub(super) fn address(&mut self, pointer: Value) -> Mem {
-        self.extend_address(Sum { base: pointer, offset: 0, terms: SmallVec::new() })
-    }
-
     /// Selects a `getelementptr`.
     pub(super) fn address_value(&mut self, gep: Value) -> Reg {
         let mut sum = self.as_sum(gep).expect("struct fields have constant indices");
@@ -130,7 +68,7 @@ impl Selector<'_> {
         self.alu(X::Add, 8, near, far)
     }
 
-    fn extend_address(&mut self, mut sum: Sum) -> Mem {
+    pub(super) fn extend_address(&mut self, mut sum: Sum) -> Mem {
         let f = self.f;
         for _ in 0..MAX_DEPTH {
             sum.base = self.peel(sum.base);
@@ -180,34 +118,6 @@ impl Selector<'_> {
         std::iter::successors(self.f.prev(self.current), |&inst| self.f.prev(inst)).take(3).any(|inst| inst == value)
     }
 
-    /// Whether a chain of single uses leads from `value` to the current instruction.
-    fn is_only_for_current(&self, mut value: Value) -> bool {
-        for _ in 0..MAX_DEPTH {
-            match self.f.users(value).next().filter(|_| self.f.has_one_use(value)) {
-                Some(user) if user == self.current => return true,
-                Some(user) => value = user,
-                None => break,
-            }
-        }
-        false
-    }
-
-    /// Whether nothing between `load` and the current instruction can change memory.
-    fn can_sink(&mut self, load: Value) -> bool {
-        let f = self.f;
-        if f.block(load) != self.block {
-            return false;
-        }
-        let barrier = self.barrier.unwrap_or_else(|| {
-            let earlier = std::iter::successors(f.prev(self.current), |&inst| f.prev(inst));
-            let stops =
-                |&(distance, inst): &(usize, Value)| distance == MAX_LOAD_DISTANCE || self.has_effect(inst, f.op(inst));
-            earlier.enumerate().find(stops).map_or(0, |(_, inst)| f.position(inst))
-        });
-        self.barrier = Some(barrier);
-        f.position(load) > barrier
-    }
-
     /// The load that `value` is, if only the current instruction needs it and can read `size` bytes in its place.
     pub(super) fn foldable_load(&mut self, mut value: Value, size: u8) -> Option<Value> {
         let f = self.f;
@@ -236,7 +146,7 @@ impl Selector<'_> {
     /// A register, or memory from which `size` bytes may be read.
     pub(super) fn source(&mut self, value: Value, size: u8) -> Source {
         let ty = self.f.ty(value);
-        if super::class(ty) == RegClass::Vector && bytes(ty) >= size && self.is_best_in_memory(value) {
+        if class(ty) == RegClass::Vector && bytes(ty) >= size && self.is_best_in_memory(value) {
             return self.constant_memory(value).into();
         }
         self.memory(value, size).map_or_else(|| self.reg(value).into(), Source::Mem)

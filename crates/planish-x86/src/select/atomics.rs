@@ -1,11 +1,12 @@
 //! Atomic updates and fences. Plain loads and stores order enough for all but sequentially consistent stores.
 
-use super::emit::{Mem, Source, def, read};
-use super::{Selector, bytes};
+use super::Selector;
+use super::emit::Source;
 use crate::opcodes::{X, variant};
 use crate::regs::{Cond, RAX, RBX, RCX, RDX, RSP};
 use planish_codegen::legalize::joined_parts;
 use planish_codegen::mir::Reg;
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes, def, read};
 use planish_ir::{Ordering, RmwOp, SyncScope, Value};
 use smallvec::SmallVec;
 

@@ -1,10 +1,11 @@
 //! The `llvm.x86.*` intrinsics that are one instruction each.
 
-use super::emit::{Mem, Shape, Source, def, read};
-use super::{Selector, bytes};
+use super::Selector;
+use super::emit::{Shape, Source};
 use crate::opcodes::{self as is, Form, X};
 use crate::regs::Cond;
 use planish_codegen::mir::{Anchor, Reg};
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes, def, read};
 use planish_ir::{Align, Context, Function, Type, Value};
 use planish_target::Feature::{self, *};
 use planish_target::Features;

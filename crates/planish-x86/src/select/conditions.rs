@@ -1,26 +1,20 @@
 //! Conditions: compares into the flags, and the `setcc` and `cmov` that read them. A compare is made again next to
 //! each instruction that reads it.
 
-use super::emit::{Source, def, read, tied};
+use super::Selector;
+use super::emit::Source;
 use super::multiply::overflow_condition;
-use super::{MAX_DEPTH, Selector, bytes, class};
 use crate::opcodes::X;
 use crate::regs::Cond;
 use planish_codegen::legalize::{joined_parts, part_index};
 use planish_codegen::mir::{Reg, RegClass};
-use planish_ir::{BinOp, CastOp, EntityRef, FloatPred, IntPred, Op, Type, Value};
+use planish_codegen::select::{Select, SelectCalls, bytes, class, def, read, tied};
+use planish_ir::{BinOp, CastOp, FloatPred, IntPred, Op, Type, Value};
 
 impl Selector<'_> {
     /// Sets the flags from an `i1`, and gives the condition that holds if it is true.
-    pub(super) fn condition(&mut self, mut value: Value) -> Cond {
-        let (f, mut inverts, mut is_sole) = (self.f, false, true);
-        for _ in 0..MAX_DEPTH {
-            is_sole &= f.has_one_use(value);
-            match (f.op(value), f.operands(value)) {
-                (Op::Binary(BinOp::Xor), &[inner, one]) if f.is_all_ones(one) => (value, inverts) = (inner, !inverts),
-                _ => break,
-            }
-        }
+    pub(super) fn condition(&mut self, value: Value) -> Cond {
+        let (f, (value, inverts, is_sole)) = (self.f, self.without_negations(value));
         let condition = match f.op(value) {
             // Floats take long to compare, and a wide compare takes several instructions.
             Op::FCmp(_) | Op::ICmp(_) if self.is_near(value) || self.is_cheap_compare(value) => {
@@ -35,32 +29,13 @@ impl Selector<'_> {
         if inverts { condition.inverse() } else { condition }
     }
 
-    /// Whether a compare from another block is worth repeating here, which keeps its operands alive.
-    fn is_cheap_compare(&self, compare: Value) -> bool {
-        let (f, (left, right)) = (self.f, self.f.pair(compare));
-        let is_same_loop = self.loops.innermost(f.block(compare)) == self.loops.innermost(self.block);
-        matches!(f.op(compare), Op::ICmp(_)) && f.ty(left) != Type::I128 && (is_same_loop || f.is_constant(right))
-    }
-
     /// The condition for the overflow bit of a check whose flags nothing has disturbed.
     fn flags_left_by_overflow_check(&mut self, bit: Value) -> Option<Cond> {
         let f = self.f;
         let check = part_index(f, self.cx, bit).map(|_| f.operand(bit, 0))?;
         let condition = overflow_condition(f.intrinsic(check)?)?;
-        let keeps_flags = |inst: Value| match f.op(inst) {
-            Op::ExtractValue(_) => true,
-            Op::Binary(BinOp::Xor) => f.operands(self.current).first() == Some(&inst) && f.has_one_use(inst),
-            _ => false,
-        };
-        let earlier = std::iter::successors(f.prev(self.current), |&inst| f.prev(inst));
-        let is_plain = |&(constant, _): &(Value, Reg)| {
-            matches!(f.op(constant), Op::Int(_) | Op::Float(_) | Op::Zero | Op::Undef | Op::Poison)
-        };
-        let is_intact = f.op(self.current) == Op::CondBr
-            && earlier.take(MAX_DEPTH).find(|&inst| !keeps_flags(inst)) == Some(check)
-            && self.closing_constants[self.block.index()].iter().all(is_plain);
-        is_intact.then(|| {
-            self.regs[check.index()].get_or_insert(crate::regs::RAX);
+        self.directly_precedes_branch(check).then(|| {
+            self.want(check);
             condition
         })
     }

@@ -3,33 +3,8 @@
 use super::Selector;
 use crate::opcodes::{self as is, X, variant};
 use crate::regs::Cond;
-use planish_codegen::mir::{Address, Anchor, MInst, Operand, Props, Reg, RegClass, Role};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mem {
-    pub base: Option<Reg>,
-    pub index: Option<Reg>,
-    pub address: Address,
-}
-
-impl Mem {
-    pub fn anchored(anchor: Anchor) -> Self {
-        Self { address: Address { anchor, ..Address::default() }, ..Self::default() }
-    }
-
-    pub fn at(base: Reg, offset: i32) -> Self {
-        Self { base: Some(base), ..Self::default() }.plus(offset)
-    }
-
-    pub fn indexed(base: Option<Reg>, index: Reg, shift: u8) -> Self {
-        Self { base, index: Some(index), address: Address { shift, ..Address::default() } }
-    }
-
-    pub fn plus(mut self, offset: i32) -> Self {
-        self.address.offset += offset;
-        self
-    }
-}
+use planish_codegen::mir::{MInst, Operand, Props, Reg};
+use planish_codegen::select::{Mem, bytes, def, read, tied};
 
 /// An instruction's last source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,21 +26,6 @@ impl From<Mem> for Source {
     }
 }
 
-#[inline]
-pub fn def(reg: Reg) -> Operand {
-    Operand::new(reg, Role::Def)
-}
-
-#[inline]
-pub fn read(reg: Reg) -> Operand {
-    Operand::new(reg, Role::Use)
-}
-
-#[inline]
-pub fn tied(reg: Reg) -> Operand {
-    Operand::new(reg, Role::TiedDef)
-}
-
 /// The width of a float operation: of a scalar or a whole vector, and of one lane.
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -75,7 +35,7 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(ty: planish_ir::Type) -> Self {
-        Self { size: super::bytes(ty), lane: super::bytes(ty.scalar()) }
+        Self { size: bytes(ty), lane: bytes(ty.scalar()) }
     }
 
     /// For the operations that only come in packed form.
@@ -88,13 +48,7 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn emit(&mut self, op: X, size: u8, operands: &[Operand]) -> &mut MInst {
         self.machine.has_wide_vectors |= size >= 32;
-        self.code.push(MInst { loc: self.loc.into(), ..MInst::new(op.opcode(), size, op.row().props, operands) });
-        self.last()
-    }
-
-    #[inline]
-    pub(super) fn last(&mut self) -> &mut MInst {
-        self.code.last_mut().expect("an instruction was just emitted")
+        self.append(MInst::new(op.opcode(), size, op.row().props, operands))
     }
 
     /// Emits an instruction with `source` after the other explicit operands.
@@ -121,35 +75,6 @@ impl Selector<'_> {
             inst.props = inst.props.and(if op == X::Cmp { Props::NONE } else { Props::STORES });
         }
         inst
-    }
-
-    #[inline]
-    pub(super) fn copy(&mut self, to: Reg, from: Reg) {
-        let size = self.out.virtual_reg(if to.is_virtual() { to } else { from }).bytes;
-        self.copy_bytes(to, from, size);
-    }
-
-    #[inline]
-    pub(super) fn copy_bytes(&mut self, to: Reg, from: Reg, size: u8) {
-        self.machine.has_wide_vectors |= size >= 32;
-        self.code.push(MInst { loc: self.loc.into(), ..MInst::copy(to, from, size) });
-    }
-
-    /// A virtual register with what a physical integer register holds now.
-    pub(super) fn capture(&mut self, physical: Reg) -> Reg {
-        let reg = self.int_reg();
-        self.copy(reg, physical);
-        reg
-    }
-
-    #[inline]
-    pub(super) fn int_reg(&mut self) -> Reg {
-        self.out.new_reg(RegClass::Int, 8)
-    }
-
-    #[inline]
-    pub(super) fn vector_reg(&mut self, size: u8) -> Reg {
-        self.out.new_reg(RegClass::Vector, size.max(4))
     }
 
     /// `result = op source`, into an integer register.
@@ -185,13 +110,6 @@ impl Selector<'_> {
         if mem.base.is_none() && mem.index.is_none() {
             self.last().props = Props::REMATERIALIZABLE;
         }
-        result
-    }
-
-    pub(super) fn int(&mut self, value: i64) -> Reg {
-        let result = self.int_reg();
-        let inst = self.emit(X::MovImm, 8, &[def(result)]);
-        (inst.immediate, inst.props) = (value, Props::REMATERIALIZABLE);
         result
     }
 
@@ -244,25 +162,11 @@ impl Selector<'_> {
         self.last().variant = shape.lane;
         result
     }
-
-    /// Keeps the last instruction even if its result is unused.
-    pub(super) fn keep_last(&mut self) {
-        self.keep_from(self.code.len() - 1);
-    }
-
-    pub(super) fn keep_from(&mut self, start: usize) {
-        self.code[start..].iter_mut().for_each(|inst| inst.props = inst.props.and(Props::SIDE_EFFECTS));
-    }
 }
 
 #[inline]
 pub fn attach_address(inst: &mut MInst, op: X, mem: Mem) {
-    if let Some(base) = mem.base {
-        inst.operands.push(Operand::new(base, Role::Base));
-    }
-    if let Some(index) = mem.index {
-        inst.operands.push(Operand::new(index, Role::Index));
-    }
+    mem.attach_to(inst);
     let access = match op.row() {
         row if row.has(is::STORE) => Props::STORES,
         row if row.has(is::UPDATE) => Props::LOADS.and(Props::STORES),
@@ -271,5 +175,5 @@ pub fn attach_address(inst: &mut MInst, op: X, mem: Mem) {
     };
     // A fused multiply-add still has two factors in registers.
     let lost = if op.row().has(is::FUSED) { Props::NONE } else { Props::COMMUTES };
-    (inst.has_address, inst.address, inst.props) = (true, mem.address, inst.props.without(lost).and(access));
+    inst.props = inst.props.without(lost).and(access);
 }

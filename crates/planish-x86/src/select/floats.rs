@@ -1,10 +1,12 @@
 //! Float arithmetic, on scalars and vectors alike, and scalar conversions.
 
-use super::emit::{Shape, Source, def, read, tied};
-use super::{Selector, bytes, class};
+use super::Selector;
+use super::emit::{Shape, Source};
 use crate::opcodes::X;
 use planish_codegen::mir::{Reg, RegClass};
-use planish_ir::{BinOp, CastOp, Flags, FloatPred, Intrinsic, Op, Type, Value};
+use planish_codegen::select::Fused;
+use planish_codegen::select::{Select, SelectCalls, bytes, class, def, read, tied};
+use planish_ir::{BinOp, CastOp, FloatPred, Intrinsic, Op, Type, Value};
 use planish_target::Feature;
 
 /// The immediate of `vcvtps2ph` that rounds as the control register says.
@@ -19,8 +21,8 @@ impl Selector<'_> {
         let (ty, operands) = (self.f.ty(inst), self.f.pair(inst));
         if ty == Type::X86_FP80 {
             return self.x87_binary(op, operands);
-        } else if let Some(fused) = self.contract(inst, op) {
-            return fused;
+        } else if let Some(fused) = self.as_fused(inst).filter(|_| self.has(Feature::Fma)) {
+            return self.fused(fused);
         }
         let shape = Shape::of(ty);
         let (left, right) = if op.is_commutative() { self.best_order(operands, shape.size) } else { operands };
@@ -38,37 +40,8 @@ impl Selector<'_> {
         self.float(opcode, shape, left, right)
     }
 
-    /// Fuses a sum with a product, if both allow it.
-    fn contract(&mut self, inst: Value, op: BinOp) -> Option<Reg> {
-        let (f, (left, right)) = (self.f, self.f.pair(inst));
-        if !matches!(op, BinOp::FAdd | BinOp::FSub) || !f.flags(inst).has(Flags::CONTRACT) || !self.has(Feature::Fma) {
-            return None;
-        }
-        let product = |value| self.sole(value, BinOp::FMul).filter(|_| f.flags(value).has(Flags::CONTRACT));
-        let subtracts = op == BinOp::FSub;
-        match (product(left), product(right)) {
-            (Some(factors), _) => Some(self.fused(factors, right, false, subtracts)),
-            (_, factors) => Some(self.fused(factors?, left, subtracts, false)),
-        }
-    }
-
-    pub(super) fn fused(
-        &mut self,
-        factors: (Value, Value),
-        addend: Value,
-        mut negates_product: bool,
-        mut negates_addend: bool,
-    ) -> Reg {
+    fn fused(&mut self, Fused { factors, addend, negates_product, negates_addend }: Fused) -> Reg {
         let (f, shape) = (self.f, Shape::of(self.f.ty(addend)));
-        let without_sign = |value: Value, negates: &mut bool| match f.op(value) {
-            Op::FNeg if f.has_one_use(value) => {
-                *negates = !*negates;
-                f.operand(value, 0)
-            }
-            _ => value,
-        };
-        let factors = (without_sign(factors.0, &mut negates_product), without_sign(factors.1, &mut negates_product));
-        let addend = without_sign(addend, &mut negates_addend);
         let (first, second) = self.best_order(factors, shape.size);
         let signs = 2 * usize::from(negates_product) + usize::from(negates_addend);
         let addend_survives = !f.has_one_use(addend) || !self.is_near(addend);
@@ -111,7 +84,9 @@ impl Selector<'_> {
                 let value = self.reg(args[0]);
                 return self.float_unary(X::FSqrt, shape, value);
             }
-            Intrinsic::Fma | Intrinsic::FMulAdd => return self.fused((args[0], args[1]), args[2], false, false),
+            Intrinsic::Fma | Intrinsic::FMulAdd => {
+                return self.fused(Fused::new(self.f, (args[0], args[1]), args[2], false, false));
+            }
             Intrinsic::RoundEven => 8,
             Intrinsic::Floor => 9,
             Intrinsic::Ceil => 10,

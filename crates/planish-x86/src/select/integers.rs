@@ -3,12 +3,13 @@
 //! The bits of a register above its value's type hold anything, so narrow operations run at 32 bits. An `i1` is a
 //! byte that is zero or one.
 
-use super::emit::{Mem, Source, def, read, tied};
-use super::{Selector, bytes};
+use super::Selector;
+use super::emit::Source;
 use crate::opcodes::X;
 use crate::regs::{Cond, RCX};
 use planish_codegen::legalize::joined_parts;
 use planish_codegen::mir::Reg;
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes, def, read, tied};
 use planish_ir::{BinOp, CastOp, Flags, IntPred, Op, Type, Value};
 use planish_target::Feature;
 use smallvec::SmallVec;
@@ -25,33 +26,6 @@ pub fn alu_opcode(op: BinOp) -> Option<X> {
 }
 
 impl Selector<'_> {
-    /// The operands of `value`, if it is this operation and only the current instruction needs it.
-    pub(super) fn sole(&self, value: Value, op: BinOp) -> Option<(Value, Value)> {
-        (self.f.op(value) == Op::Binary(op) && self.f.has_one_use(value) && self.is_near(value))
-            .then(|| self.f.pair(value))
-    }
-
-    /// What `value` is the complement of.
-    pub(super) fn complement_of(&self, value: Value) -> Option<Value> {
-        self.sole(value, BinOp::Xor).filter(|&(_, mask)| self.f.is_all_ones(mask)).map(|pair| pair.0)
-    }
-
-    /// A register with `value` extended to `size` bytes. A zero extension always fills the register.
-    pub(super) fn extend(&mut self, value: Value, size: u8, signed: bool) -> Reg {
-        let (ty, from) = (self.f.ty(value), bytes(self.f.ty(value)));
-        if from >= size || (!signed && self.is_zero_extended(value, true)) {
-            return self.reg(value);
-        } else if let Some(known) = self.f.as_signed(value) {
-            return self.int(if size == 8 { known } else { i64::from(known as u32) });
-        } else if ty == Type::I1 && signed {
-            let bit = self.extend(value, 4, false);
-            return self.in_place(X::Neg, size.max(4), bit);
-        }
-        let op = [[X::Movzx8, X::Movsx8], [X::Movzx16, X::Movsx16], [X::Mov, X::Movsx32]][from.ilog2() as usize];
-        let source = self.source(value, from);
-        self.unary(op[usize::from(signed)], if signed { size.max(4) } else { 4 }, source)
-    }
-
     pub(super) fn integer_cast(&mut self, inst: Value, op: CastOp) -> Reg {
         let (value, size) = (self.f.operand(inst, 0), bytes(self.f.ty(inst)).max(4));
         let is_compare =

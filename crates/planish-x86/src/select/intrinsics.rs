@@ -1,17 +1,15 @@
 //! The intrinsics that legalization leaves, and inline assembly.
 
-use super::emit::{Mem, Source, def};
+use super::Selector;
+use super::emit::Source;
 use super::multiply::overflow_condition;
-use super::{Selector, bytes};
 use crate::abi::VA_LIST_BYTES;
 use crate::opcodes::X;
 use crate::regs::{Cond, RAX, RBP, RDX};
-use planish_codegen::legalize::{is_legal_scalar, joined_parts};
 use planish_codegen::mir::{Anchor, Reg};
+use planish_codegen::select::assembly_statements;
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes, def};
 use planish_ir::{InlineAsm, Intrinsic, Type, Value};
-
-/// How many frames up `llvm.frameaddress` may look.
-const MAX_FRAME_DEPTH: u64 = 256;
 
 impl Selector<'_> {
     pub(super) fn intrinsic(&mut self, call: Value, intrinsic: Intrinsic) -> Option<Reg> {
@@ -87,23 +85,13 @@ impl Selector<'_> {
                 self.cmov(Cond::SIGN, size, negated, value)
             }
             StackSave => {
-                self.machine.frame.is_dynamic = true;
+                self.frame.is_dynamic = true;
                 self.stack_pointer()
             }
             ReturnAddress if self.f.is_zero(args[0]) => {
                 self.load_from(Type::PTR, Mem::anchored(Anchor::IncomingArgs).plus(-8))
             }
-            FrameAddress | ReturnAddress => {
-                let depth = self.f.as_unsigned(args[0]).unwrap_or(0);
-                if depth > MAX_FRAME_DEPTH {
-                    self.refuse(format!("looking more than {MAX_FRAME_DEPTH} frames up"));
-                }
-                self.machine.frame.has_frame_pointer = true;
-                let own = self.lea(8, Mem::at(RBP, 0));
-                let frame =
-                    (0..depth.min(MAX_FRAME_DEPTH)).fold(own, |frame, _| self.load_from(Type::PTR, Mem::at(frame, 0)));
-                if intrinsic == FrameAddress { frame } else { self.load_from(Type::PTR, Mem::at(frame, 8)) }
-            }
+            FrameAddress | ReturnAddress => self.walk_frames(RBP, args[0], intrinsic == ReturnAddress),
             ReadCycleCounter => {
                 self.emit(X::Rdtsc, 0, &[def(RAX), def(RDX)]);
                 let (low, high) = (self.capture(RAX), self.capture(RDX));
@@ -111,7 +99,8 @@ impl Selector<'_> {
                 self.alu(X::Or, 8, high, low)
             }
             EhTypeIdFor => {
-                let index = self.type_info_index(self.f.as_constant(self.peel(args[0])));
+                let type_info = self.f.as_constant(self.peel(args[0]));
+                let index = self.type_info_index(type_info);
                 self.int(i64::from(index) + 1)
             }
             _ => {
@@ -121,41 +110,13 @@ impl Selector<'_> {
         }
     }
 
-    /// Assembly without instructions only pins its operands: an output is the input that is tied to it, if any.
     pub(super) fn inline_assembly(&mut self, call: Value, asm: &InlineAsm) -> Option<Reg> {
-        let (text, constraints) = (String::from_utf8_lossy(&asm.text), String::from_utf8_lossy(&asm.constraints));
-        let is_comment = |line: &str| line.starts_with('#') || (line.starts_with("/*") && line.ends_with("*/"));
-        let statements: Vec<&str> =
-            text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_comment(line)).collect();
-        match statements[..] {
+        let text = String::from_utf8_lossy(&asm.text);
+        match assembly_statements(&text, "#")[..] {
             [] => _ = self.emit(X::Barrier, 0, &[]),
             ["pause" | "pause;" | "rep; nop" | "rep nop"] => _ = self.emit(X::Pause, 0, &[]),
             _ => self.refuse(format!("the inline assembly {:?}", text.chars().take(60).collect::<String>())),
         }
-        let takes_argument = |code: &&str| !code.starts_with('~') && (!code.starts_with('=') || code.starts_with("=*"));
-        let mut outputs = [None; 10];
-        for (code, arg) in constraints.split(',').filter(takes_argument).zip(self.f.call_args(call)) {
-            for &part in joined_parts(self.f, arg) {
-                let reg = self.reg(part);
-                self.consume(reg);
-                if let Some(output) = code.parse().ok().and_then(|index: usize| outputs.get_mut(index)) {
-                    *output = Some(reg);
-                }
-            }
-        }
-        let (ty, fields) = (self.f.ty(call), self.cx.as_struct(self.f.ty(call)).map(|data| &data.fields));
-        let mut output = |this: &mut Self, index: usize, ty: Type| match outputs.get_mut(index).and_then(Option::take) {
-            Some(reg) => reg,
-            None if ty.has_floats() || ty.is_vector() => this.undefined(bytes(ty)),
-            None => this.int(0),
-        };
-        match fields {
-            Some(fields) if fields.iter().all(|&field| is_legal_scalar(field)) => {
-                self.define_parts(call, |this, index| output(this, index, fields[index]));
-            }
-            None if self.wanted_parts(call).is_empty() => return self.is_wanted(call).then(|| output(self, 0, ty)),
-            _ => self.refuse(format!("inline assembly with a result of type {}", self.cx.type_name(ty))),
-        }
-        None
+        self.pin_operands(call, &String::from_utf8_lossy(&asm.constraints))
     }
 }

@@ -1,10 +1,11 @@
 //! Moving scalars into and out of vectors.
 
-use super::emit::{Shape, Source, def, read, tied};
+use super::Selector;
+use super::emit::{Shape, Source};
 use super::vectors::{UNPACK_LOW, by_lane};
-use super::{Selector, bytes};
 use crate::opcodes::X;
 use planish_codegen::mir::Reg;
+use planish_codegen::select::{Select, SelectCalls, bytes, def, read, tied};
 use planish_ir::{CastOp, Op, Type, Value};
 use planish_target::Feature;
 use smallvec::{SmallVec, smallvec};

@@ -3,13 +3,14 @@
 //! A mask is a vector whose lanes are zero or all ones. With AVX-512 it moves to a mask register where it is used,
 //! and a compare that feeds that use writes the mask register directly.
 
-use super::emit::{Mem, Shape, Source, attach_address, def, read};
+use super::Selector;
+use super::emit::{Shape, Source, attach_address};
 use super::floats::compare_immediate;
 use super::vectors::by_lane;
-use super::{Selector, bytes};
-use crate::legality::{has_avx512, splat_source};
+use crate::legality::has_avx512;
 use crate::opcodes::{X, variant};
 use planish_codegen::mir::{Operand, Reg, RegClass, Role};
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes, def, read, splat_source};
 use planish_ir::{BinOp, CastOp, IntPred, Intrinsic, Op, Type, Value};
 use planish_target::Feature;
 

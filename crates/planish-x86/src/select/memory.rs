@@ -1,69 +1,19 @@
 //! Loads, stores, inline copies and `alloca`.
 
-use super::emit::{Mem, Shape, Source, def, read};
+use super::Selector;
+use super::emit::Source;
 use super::integers::alu_opcode;
-use super::{Selector, bytes, class};
-use crate::frame::STACK_ALIGN;
 use crate::opcodes::X;
 use crate::regs::RSP;
-use planish_codegen::mir::{Anchor, Props, Reg, RegClass};
-use planish_ir::{Access, Align, AttrSlot, BinOp, CastOp, GlobalId, Op, Type, Value, Word};
+use planish_codegen::frame::STACK_ALIGN;
+use planish_codegen::mir::{Anchor, Props, Reg};
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes, def, mover, moves, read};
+use planish_ir::{Access, Align, AttrSlot, BinOp, CastOp, Op, Type, Value};
 use planish_target::Feature;
-use smallvec::SmallVec;
 
 const MAX_WORD_COPY: u64 = 32;
 
-/// The type that moves `size` bytes, a power of two.
-fn mover(size: u8) -> Type {
-    if size <= 8 { Type::int(u32::from(size) * 8) } else { Type::FLOAT.with_lanes(u32::from(size) / 4) }
-}
-
-/// Covers `size` bytes with the fewest moves, each as its offset and size. The last may overlap the one before.
-fn moves(size: u64, widest: u64) -> impl Iterator<Item = (i32, u8)> {
-    let step = 1 << size.clamp(1, widest).ilog2();
-    let rest = (!size.is_multiple_of(step)).then(|| (size % step).next_power_of_two());
-    let whole = (0..size / step).map(move |index| (index * step, step));
-    whole.chain(rest.map(|rest| (size - rest, rest))).map(|(offset, size)| (offset as i32, size as u8))
-}
-
 impl Selector<'_> {
-    /// Integers are zero-extended.
-    pub(super) fn load_from(&mut self, ty: Type, mem: Mem) -> Reg {
-        match (class(ty), bytes(ty)) {
-            (RegClass::Int, 1) => self.unary(X::Movzx8, 4, mem),
-            (RegClass::Int, 2) => self.unary(X::Movzx16, 4, mem),
-            (RegClass::Int, size) => self.unary(X::Mov, size, mem),
-            (_, 2) => {
-                let bits = self.load_from(Type::I16, mem);
-                self.vector_unary(X::MovToVector, 4, bits)
-            }
-            _ if ty == Type::X86_FP80 => {
-                let low = self.load_from(Type::DOUBLE, mem);
-                self.vector_imm(X::Pinsrw, 16, low, mem.plus(8), 4)
-            }
-            (_, size) => self.float_unary(X::FLoad, Shape { size, lane: if size == 8 { 8 } else { 4 } }, mem),
-        }
-    }
-
-    pub(super) fn store_to(&mut self, ty: Type, mem: Mem, value: Reg) {
-        match (class(ty), bytes(ty)) {
-            (RegClass::Int, size) => _ = self.emit_to_memory(X::Store, size, mem, value.into()),
-            (_, 2) => {
-                let bits = self.unary(X::MovFromVector, 4, value);
-                self.store_to(Type::I16, mem, bits);
-            }
-            _ if ty == Type::X86_FP80 => {
-                self.store_to(Type::DOUBLE, mem, value);
-                let top = self.unary(X::Pextrw, 16, value);
-                self.with_immediate(top, 4);
-                self.store_to(Type::I16, mem.plus(8), top);
-            }
-            (_, size) => {
-                self.emit_to_memory(X::FStore, size, mem, value.into()).variant = if size == 8 { 8 } else { 4 }
-            }
-        }
-    }
-
     pub(super) fn store_immediate(&mut self, size: u8, mem: Mem, value: i32) {
         self.emit_with(X::StoreImm, size, &[], mem).immediate = value.into();
     }
@@ -73,10 +23,6 @@ impl Selector<'_> {
         if let Some(space @ 256..) = self.f.ty(pointer).address_space() {
             self.refuse(format!("an access in address space {space}"));
         }
-    }
-
-    fn never_changes(&self, load: Value, global: GlobalId) -> bool {
-        self.f.attachment(load, Word::INVARIANT_LOAD).is_some() || self.cx.global(global).constant_value().is_some()
     }
 
     pub(super) fn load(&mut self, inst: Value, access: Access) -> Reg {
@@ -144,19 +90,10 @@ impl Selector<'_> {
         false
     }
 
-    /// If the two may overlap, everything is read before anything is written.
     pub(super) fn copy_memory(&mut self, to: Mem, from: Mem, size: u64, may_overlap: bool) {
         // A small local was probably just written field by field, and a load across several stores must wait for them.
         let is_fresh = matches!(from.address.anchor, Anchor::Slot(_)) && size <= MAX_WORD_COPY;
-        let moves: SmallVec<[_; 8]> = moves(size, if is_fresh { 8 } else { self.target.move_bytes() }).collect();
-        for group in moves.chunks(if may_overlap { moves.len().max(1) } else { 2 }) {
-            let load = |&(offset, size): &(i32, u8)| self.load_from(mover(size), from.plus(offset));
-            let loaded: SmallVec<[Reg; 8]> = group.iter().map(load).collect();
-            group
-                .iter()
-                .zip(loaded)
-                .for_each(|(&(offset, size), value)| self.store_to(mover(size), to.plus(offset), value));
-        }
+        self.copy_in_moves(to, from, size, if is_fresh { 8 } else { self.target.move_bytes() }, may_overlap);
     }
 
     pub(super) fn fill_memory(&mut self, to: Mem, byte: Value, size: u64) {
@@ -194,7 +131,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn dynamic_alloca(&mut self, inst: Value, element: Type, align: Align) -> Reg {
-        self.machine.frame.is_dynamic = true;
+        self.frame.is_dynamic = true;
         let (unit, slack) = (STACK_ALIGN.bytes() as i64, align.max(STACK_ALIGN).bytes() - STACK_ALIGN.bytes());
         if slack >= 1 << 30 {
             self.refuse(format!("an `alloca` aligned to {} bytes", align.bytes()));
@@ -225,7 +162,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn set_stack_pointer(&mut self, value: Reg) {
-        self.machine.frame.is_dynamic = true;
+        self.frame.is_dynamic = true;
         self.emit_with(X::Mov, 8, &[def(RSP)], value);
         self.keep_last();
     }

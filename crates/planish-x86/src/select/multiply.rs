@@ -1,10 +1,11 @@
 //! Multiplication, division and the overflow checks.
 
-use super::emit::{Mem, Source, def, read};
-use super::{Selector, bytes};
+use super::Selector;
+use super::emit::Source;
 use crate::opcodes::X;
 use crate::regs::{Cond, RAX, RDX};
 use planish_codegen::mir::Reg;
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes, def, read};
 use planish_ir::{BinOp, Flags, Intrinsic, Op, Value};
 use planish_target::Feature;
 use smallvec::smallvec;

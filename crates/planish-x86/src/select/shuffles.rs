@@ -1,12 +1,12 @@
 //! Shuffles, as patterns of bytes. Each step looks for one instruction, or else splits the pattern into easier ones.
 
-use super::emit::{Shape, Source, read, tied};
+use super::Selector;
+use super::emit::{Shape, Source};
 use super::vectors::{UNPACK_LOW, by_lane};
-use super::{Selector, bytes};
-use crate::legality::splat_source;
 use crate::opcodes::X;
 use planish_codegen::legalize::Legality;
 use planish_codegen::mir::Reg;
+use planish_codegen::select::{Select, bytes, read, splat_source, tied};
 use planish_ir::{IndexList, Value};
 use planish_target::Feature;
 use smallvec::{SmallVec, smallvec};

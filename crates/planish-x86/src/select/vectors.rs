@@ -1,11 +1,12 @@
 //! Arithmetic and casts on vectors of integers.
 
+use super::Selector;
 use super::emit::{Shape, Source};
 use super::floats::CURRENT_ROUNDING;
-use super::{Selector, bytes};
-use crate::legality::{has_avx512, splat_source};
+use crate::legality::has_avx512;
 use crate::opcodes::X;
 use planish_codegen::mir::Reg;
+use planish_codegen::select::{Select, SelectCalls, bytes, splat_source};
 use planish_ir::{BinOp, CastOp, Flags, Intrinsic, Op, Type, Value};
 use planish_target::Feature;
 

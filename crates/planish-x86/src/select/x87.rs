@@ -1,9 +1,9 @@
 //! `x86_fp80`. Its values live in vector registers, and visit the x87 stack, by way of memory, for each operation.
 
-use super::emit::Mem;
-use super::{Selector, bytes};
+use super::Selector;
 use crate::opcodes::X;
 use planish_codegen::mir::{Anchor, Reg};
+use planish_codegen::select::{Mem, Select, SelectCalls, bytes};
 use planish_ir::{Align, BinOp, Intrinsic, Type, Value};
 
 const ADD_POP: u16 = 0xdec1;

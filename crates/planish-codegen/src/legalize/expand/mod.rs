@@ -215,7 +215,7 @@ impl Expander<'_> {
     }
 
     fn is_returned_in_memory(&self, ty: Type, attrs: planish_ir::AttrListId) -> bool {
-        let parts = abi_parts(self.cx, ty, self.target.argument_vector_bytes());
+        let parts = abi_parts(self.cx, ty, self.target);
         !self.target.returns_in_registers(self.cx.attr_list(attrs).conv, &parts)
     }
 

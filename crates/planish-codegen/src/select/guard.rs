@@ -1,10 +1,6 @@
-//! The stack protector: a secret between a function's arrays and its return address, checked before it returns.
+//! Which functions get a stack protector: a secret between their arrays and their return address.
 
-use super::Selector;
-use super::emit::Mem;
-use crate::abi::STACK_GUARD;
-use crate::opcodes::X;
-use planish_codegen::mir::{Anchor, Operand, Role};
+use super::Selection;
 use planish_ir::{Align, Attr, AttrSlot, Context, Op, Type, Value};
 
 const DEFAULT_BUFFER_BYTES: u64 = 8;
@@ -18,7 +14,7 @@ fn holds_buffer(cx: &Context, ty: Type, least_bytes: u64) -> bool {
     }
 }
 
-impl Selector<'_> {
+impl Selection<'_> {
     pub(super) fn plan_guard(&mut self) {
         let (f, attrs) = (self.f, self.f.own_attrs(self.cx, AttrSlot::Function));
         let is_at_risk = |inst: Value| {
@@ -35,22 +31,8 @@ impl Selector<'_> {
         if attrs.has(Attr::SspReq)
             || ((attrs.has(Attr::Ssp) || attrs.has(Attr::SspStrong)) && f.all_insts().any(is_at_risk))
         {
-            self.machine.frame.guard = Some(self.new_slot(8, Align::of(8)));
-            self.machine.frame.has_calls = true;
-        }
-    }
-
-    pub(super) fn set_guard(&mut self) {
-        if let Some(slot) = self.machine.frame.guard {
-            let secret = self.load_from_thread_block(STACK_GUARD.into());
-            self.store_to(Type::I64, Mem::anchored(Anchor::Slot(slot)), secret);
-        }
-    }
-
-    pub(super) fn check_guard(&mut self) {
-        if let Some(slot) = self.machine.frame.guard {
-            let scratch = Operand::new(self.int_reg(), Role::EarlyDef);
-            self.emit_with(X::CheckGuard, 8, &[scratch], Mem::anchored(Anchor::Slot(slot)));
+            self.frame.guard = Some(self.new_slot(8, Align::of(8)));
+            self.frame.has_calls = true;
         }
     }
 }
