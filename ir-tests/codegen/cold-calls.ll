@@ -1,4 +1,4 @@
-; compile: -passes=verify -mtriple=x86_64-unknown-linux-gnu -print-after=block-placement
+; compile: -passes=verify -mtriple=x86_64-unknown-linux-gnu -print-after=align-loops
 
 declare void @rarely() cold
 

@@ -1,7 +1,7 @@
 //! `cargo xtask compare`: whole programs must give the same results from planish as from their own toolchains.
 
 use crate::programs::{Compiler, Program, Setup};
-use crate::shell::{Result, command};
+use crate::shell::Result;
 use rayon::prelude::*;
 
 pub fn run(setup: &Setup) -> Result<bool> {
@@ -21,7 +21,7 @@ fn compare(setup: &Setup, program: &Program) -> Result<()> {
     }
     let files = setup.emit_ir(program)?;
     let behaviour = |compiler| -> Result<_> {
-        let done = command(setup.build(program, compiler, &files)?).output()?;
+        let done = setup.launch(&setup.build(program, compiler, &files)?).output()?;
         Ok((done.status, done.stdout))
     };
     if behaviour(Compiler::Llvm)? == behaviour(Compiler::Planish)? {

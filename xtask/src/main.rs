@@ -2,6 +2,7 @@
 
 mod bench;
 mod compare;
+mod debugger;
 mod programs;
 mod shell;
 
@@ -22,6 +23,8 @@ enum Task {
     Bench(Selection),
     /// Check that the programs in benches/ give what Julia, clang and rustc make them give
     Compare(Selection),
+    /// Check that gdb, addr2line and llvm-dwarfdump read the debug info
+    Debugger,
     /// Fuzz against the interpreter and LLVM
     #[command(disable_help_flag = true)]
     Fuzz {
@@ -40,6 +43,12 @@ struct Selection {
     /// The CPU to compile for
     #[arg(long, default_value = "x86-64-v3")]
     cpu: String,
+    /// Compile the C and C++ programs for AArch64, and run them under qemu
+    #[arg(long)]
+    aarch64: bool,
+    /// Give the native programs debug info, have llvm-dwarfdump verify it, and go through assembly text
+    #[arg(long)]
+    debug_and_assembly: bool,
 }
 
 fn main() -> ExitCode {
@@ -60,6 +69,7 @@ fn run(task: Task) -> Result<bool> {
         }
         Task::Bench(selection) => bench::run(&programs::Setup::new(planish, selection)?).map(|()| true),
         Task::Compare(selection) => compare::run(&programs::Setup::new(planish, selection)?),
+        Task::Debugger => debugger::run(&planish).map(|()| true),
         Task::Fuzz { arguments } => {
             let mut fuzzer = shell::command(build("planish-fuzz", "planish-fuzz")?);
             fuzzer.arg("--planish").arg(planish).arg("--findings").arg(root().join("target/fuzz"));

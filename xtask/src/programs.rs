@@ -38,7 +38,11 @@ impl Setup {
             for path in entries(&benches.join(kind))? {
                 let name = path.strip_prefix(&benches)?.display().to_string();
                 let is_wanted = selection.names.is_empty() || selection.names.iter().any(|part| name.contains(part));
-                if is_wanted && (kind == "native/real") == name.ends_with(".toml") {
+                let is_portable = !name.ends_with(".jl") && !name.ends_with(".rs");
+                if is_wanted
+                    && (is_portable || !selection.aarch64)
+                    && (kind == "native/real") == name.ends_with(".toml")
+                {
                     let folder = root().join("target/programs").join(&name);
                     std::fs::create_dir_all(&folder)?;
                     programs.push(Program { path, name, folder });
@@ -53,14 +57,34 @@ impl Setup {
     }
 
     fn clang(&self) -> Vec<String> {
-        ["clang-19", &format!("-march={}", self.selection.cpu), "-fPIC", "-ffp-contract=off", "-w"]
-            .map(String::from)
-            .into()
+        let target = if self.selection.aarch64 {
+            "--target=aarch64-linux-gnu".into()
+        } else {
+            format!("-march={}", self.selection.cpu)
+        };
+        let debug = if self.selection.debug_and_assembly { "-g" } else { "-g0" };
+        ["clang-19", &target, debug, "-fPIC", "-ffp-contract=off", "-w"].map(String::from).into()
+    }
+
+    /// One of the GNU tools for the target.
+    fn tool(&self, name: &str) -> Command {
+        command(format!("{}{name}", if self.selection.aarch64 { "aarch64-linux-gnu-" } else { "" }))
+    }
+
+    /// The command that runs a native program.
+    pub fn launch(&self, executable: &Path) -> Command {
+        if !self.selection.aarch64 {
+            return command(executable);
+        }
+        let mut emulator = command("qemu-aarch64");
+        emulator.args(["-L", "/usr/aarch64-linux-gnu"]).arg(executable);
+        emulator
     }
 
     /// The words before the input file.
     fn compile_command(&self, program: &Program, compiler: Compiler) -> Vec<String> {
-        let (level, cpu) = (format!("-O{}", self.selection.level), format!("-mcpu={}", self.selection.cpu));
+        let cpu = if self.selection.aarch64 { "generic" } else { &self.selection.cpu };
+        let (level, cpu) = (format!("-O{}", self.selection.level), format!("-mcpu={cpu}"));
         match compiler {
             Compiler::Planish => vec![self.planish.display().to_string(), "compile".into(), level, cpu, "-j1".into()],
             Compiler::Llvm if program.is_julia() => vec!["julia-llvm".into(), "compile".into(), level, cpu],
@@ -91,6 +115,7 @@ impl Setup {
             if program.is_rust() {
                 front_end =
                     rustc(&["-Cno-prepopulate-passes", "-Ccodegen-units=1", "-Cprefer-dynamic", "--emit=llvm-ir"]);
+                front_end.args(self.selection.debug_and_assembly.then_some("-g"));
             }
             output(front_end.arg(source).arg("-o").arg(&file)).map(|_| file)
         };
@@ -100,7 +125,14 @@ impl Setup {
     /// Writes an object beside each file.
     pub fn compile(&self, program: &Program, compiler: Compiler, files: &[PathBuf]) -> Result<()> {
         let compile = |file: &PathBuf| {
-            output(words(&self.compile_command(program, compiler)).arg(file).arg("-o").arg(file.with_extension("o")))
+            let (mut command, object) = (words(&self.compile_command(program, compiler)), file.with_extension("o"));
+            if !self.selection.debug_and_assembly || matches!(compiler, Compiler::Llvm) {
+                return output(command.arg(file).arg("-o").arg(object));
+            }
+            let text = file.with_extension("s");
+            output(command.arg(file).args(["-filetype=asm", "-o"]).arg(&text))?;
+            output(self.tool("as").args(["--fatal-warnings", "-o"]).args([&object, &text]))?;
+            output(words(&["llvm-dwarfdump-19".into(), "--verify".into()]).arg(object))
         };
         files.iter().try_for_each(|file| compile(file).map(drop))
     }
@@ -113,7 +145,7 @@ impl Setup {
             return output(rustc(&["-o"]).args([&executable, &program.path])).map(|_| executable);
         }
         self.compile(program, compiler, files)?;
-        let mut linker = command("c++");
+        let mut linker = self.tool("g++");
         linker.args(files.iter().map(|file| file.with_extension("o"))).args([
             "-Wl,-z,text,--fatal-warnings",
             "-pthread",

@@ -39,10 +39,11 @@ pub fn seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     work().map(|()| start.elapsed().as_secs_f64())
 }
 
-/// Builds a binary for release, and gives its path.
+/// Builds a binary for release, or with the profile that `PLANISH_PROFILE` names, and gives its path.
 pub fn build(package: &str, binary: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(root()).args(["build", "--release", "--message-format=json-render-diagnostics", "-p", package]);
+    cargo.current_dir(root()).args(["build", "--message-format=json-render-diagnostics", "-p", package, "--profile"]);
+    cargo.arg(std::env::var_os("PLANISH_PROFILE").unwrap_or("release".into()));
     let messages = output(cargo.stderr(Stdio::inherit()))?;
     let messages = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
     let mut built = messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from));

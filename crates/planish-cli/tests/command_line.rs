@@ -96,3 +96,15 @@ fn reduce_keeps_what_makes_the_command_fail() {
     let reduced = String::from_utf8(ran.file("out")).unwrap();
     assert!(reduced.contains("cpuid") && reduced.trim().lines().count() < 12, "{reduced}{}", ran.error);
 }
+
+#[test]
+fn a_wrong_stage_lists_the_right_ones() {
+    for (flags, message) in [
+        ("-stop-after=regaloc", "the stages are: loop-reduce, legalize, isel"),
+        ("-start-before=regalloc,2", "`regalloc` has no run `2`"),
+        ("-start-after=regalloc -stop-before=isel", "cannot stop before it starts"),
+    ] {
+        let ran = run(EXAMPLE, &format!("compile -mtriple=x86_64-linux-gnu {flags} in.ll"));
+        assert!(ran.status == 2 && ran.error.contains(message), "{flags}: {}", ran.error);
+    }
+}

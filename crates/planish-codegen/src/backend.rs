@@ -8,7 +8,10 @@ use planish_pass::Analyses;
 
 /// A target's code generator.
 pub trait Backend: Sync {
-    type Machine: Machine;
+    type Machine: Machine + 'static;
+
+    /// What the target adds to the stages, or replaces in them.
+    const PASSES: &'static [crate::MachinePass<Self::Machine>] = &[];
 
     /// Legalizes the IR and shapes it for selection.
     fn prepare(&self, function: &mut Function, cx: &Context, analyses: &mut Analyses, optimize: bool) -> Result<()>;

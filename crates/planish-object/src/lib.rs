@@ -2,6 +2,7 @@
 
 pub mod code;
 mod data;
+mod debug;
 mod exceptions;
 mod sections;
 mod symbols;

@@ -4,6 +4,7 @@ use crate::code::{FunctionCode, RelocationTarget};
 use crate::sections::Contents;
 use crate::writer::{DataRelocation, Location, Referent, Writer};
 use planish_ir::Result;
+use planish_target::Arch;
 use smallvec::SmallVec;
 
 impl<'a> Writer<'a> {
@@ -12,6 +13,12 @@ impl<'a> Writer<'a> {
         let (section, _) = self.own_section(global, Contents::Code);
         let align = code.align.max(global.align.unwrap_or_default()).bytes();
         self.reserve_data(align, global)?;
+        // Zeros between x86 functions would put a disassembler out of step.
+        let end = self.object.section(section).data().len() as u64;
+        if self.arch == Arch::X86_64 {
+            const TRAP: u8 = 0xcc;
+            self.append(section, &vec![TRAP; (end.next_multiple_of(align) - end) as usize], 1);
+        }
         let at = self.append(section, &code.bytes, align);
         self.define(code.id, at, code.bytes.len() as u64);
         self.blocks

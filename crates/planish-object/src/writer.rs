@@ -90,6 +90,7 @@ pub fn write_elf(cx: &Context, arch: Arch, functions: &[FunctionCode], options: 
     writer.define_aliases()?;
     functions.iter().try_for_each(|function| writer.link_function(function))?;
     writer.write_unwind_tables(functions)?;
+    writer.write_debug_info(functions)?;
     // Without this, the linker makes the stack executable.
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Elf(elf::SHT_PROGBITS));
     for (name, sections) in std::mem::take(&mut writer.groups) {

@@ -93,18 +93,42 @@ impl Instrumentation {
         self.print_functions.is_empty() || self.print_functions.iter().any(|name| name == function)
     }
 
-    /// Shows a function after a stage that works on something other than the IR, such as machine code.
+    /// As `bisect_allows`, for a stage of the back end.
     #[inline]
-    pub fn dump_after_stage(&self, stage: &str, function: &[u8], text: impl Fn() -> String) {
-        if self.print_after.matches(stage) || self.print_changed {
-            let name = String::from_utf8_lossy(function);
-            if self.shows(&name) {
-                eprintln!("; *** IR Dump After {stage} on {name} ***\n{}", text());
-            }
+    pub fn bisect_allows_stage(&self, stage: &str, function: &[u8]) -> bool {
+        self.bisect_limit.is_none() || self.bisect_allows(stage, &String::from_utf8_lossy(function))
+    }
+
+    /// Runs a stage on any form of a function, such as machine IR, which `text` spells.
+    #[inline]
+    pub fn watch_stage<T>(
+        &self,
+        stage: &str,
+        function: &[u8],
+        unit: &mut T,
+        text: impl Fn(&T) -> String,
+        run: impl FnOnce(&mut T) -> Result<()>,
+    ) -> Result<()> {
+        if !self.is_watching() {
+            return run(unit);
         }
-        if self.record_function.as_ref().is_some_and(|name| name.as_bytes() == function) {
-            self.record(stage, text());
+        let name = String::from_utf8_lossy(function);
+        let (shown, recorded) = (self.shows(&name), self.record_function.as_deref() == Some(&*name));
+        if shown && self.print_before.matches(stage) {
+            eprintln!("; *** IR Dump Before {stage} on {name} ***\n{}", text(unit));
         }
+        if recorded {
+            self.record(&format!("before {stage}"), text(unit));
+        }
+        let before = (shown && self.print_changed).then(|| text(unit));
+        self.timed(stage, || run(unit))?;
+        if shown && (self.print_after.matches(stage) || before.is_some_and(|before| before != text(unit))) {
+            eprintln!("; *** IR Dump After {stage} on {name} ***\n{}", text(unit));
+        }
+        if recorded {
+            self.record(stage, text(unit));
+        }
+        Ok(())
     }
 
     fn record(&self, pass: &str, text: String) {
@@ -126,24 +150,9 @@ impl Instrumentation {
         cx: &Context,
         run: impl FnOnce(&mut Function) -> Result<()>,
     ) -> Result<()> {
-        let name = cx.global(function.id()).display_name();
         let text = |function: &Function| self.printer.as_ref().map_or_else(String::new, |p| p.function(function, cx));
-        let (shown, recorded) = (self.shows(&name), self.record_function.as_deref() == Some(&*name));
-        if shown && self.print_before.matches(pass) {
-            eprintln!("; *** IR Dump Before {pass} on {name} ***\n{}", text(function));
-        }
-        if recorded {
-            self.record(&format!("before {pass}"), text(function));
-        }
-        let before = (shown && self.print_changed).then(|| text(function));
         let version = function.version();
-        self.timed(pass, || run(function))?;
-        if shown && (self.print_after.matches(pass) || before.is_some_and(|before| before != text(function))) {
-            eprintln!("; *** IR Dump After {pass} on {name} ***\n{}", text(function));
-        }
-        if recorded {
-            self.record(pass, text(function));
-        }
+        self.watch_stage(pass, &cx.global(function.id()).name, function, text, run)?;
         if self.verify_each && function.version() != version {
             planish_ir::verify_function(function, cx).map_err(|error| broken_by(pass, &error))?;
         }

@@ -52,8 +52,10 @@ pub fn optimize_at_level(source: impl AsRef<[u8]>, options: &Options) -> Result<
 /// and any other through `default<ON>`.
 pub fn compile(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<Vec<u8>>, Error> {
     let shown = &options.diagnostics;
-    let keep_names =
-        shown.print_changed || shown.history_of.is_some() || shown.print_before.len() + shown.print_after.len() > 0;
+    let keep_names = options.code.stop.is_some()
+        || shown.print_changed
+        || shown.history_of.is_some()
+        || shown.print_before.len() + shown.print_after.len() > 0;
     let mut run = Run::start(source.as_ref(), ReadOptions { keep_names, ..ReadOptions::CODE_ONLY }, options)?;
     let product = run.emit(options)?;
     Ok(Output { product, run })
@@ -107,10 +109,11 @@ impl Run {
     }
 
     fn emit(&mut self, options: &Options) -> Result<Vec<u8>, Error> {
-        let passes = options.code.with_ir_passes(self.pipeline_text(options), options.level);
+        let backend = targets::backend(&self.env.target, &self.module.cx.layout).map_err(|error| self.locate(error))?;
+        let emitter = emission::Emitter::new(backend, options).map_err(Error::in_options)?;
+        let passes = emitter.with_ir_passes(self.pipeline_text(options));
         let pipeline = pipeline::build(&passes, options).map_err(Error::in_options)?;
-        options.code.check().map_err(Error::in_options)?;
-        emission::emit(&mut self.module, &self.env, &pipeline, options).map_err(|error| self.locate(error))
+        emitter.emit(&mut self.module, &self.env, &pipeline).map_err(|error| self.locate(error))
     }
 }
 

@@ -1,8 +1,8 @@
 //! From optimized IR to an object.
 
-use crate::{Level, Options, targets};
-use planish_codegen::Allocator;
-use planish_ir::{Linkage, Module, Result};
+use crate::Options;
+use planish_codegen::{Allocator, Boundary, CodeGenerator, Product, Schedule};
+use planish_ir::{Context, GlobalKind, Linkage, Module, Result, TlsModel};
 use planish_pass::{Environment, ModulePipeline};
 
 /// Which register allocator runs.
@@ -25,43 +25,120 @@ pub struct CodeOptions {
     pub function_sections: bool,
     /// Gives each variable its own section.
     pub data_sections: bool,
+    /// The form of the output.
+    pub file_type: FileType,
+    /// Where the code must be able to run.
+    pub relocation_model: RelocationModel,
+    /// Leaves out the built-in optimizer, and the optional stages before this point.
+    pub start: Option<StageBoundary>,
+    /// Ends here. The output is then the text of the IR or machine IR.
+    pub stop: Option<StageBoundary>,
 }
 
-impl CodeOptions {
-    pub(crate) fn check(&self) -> Result<()> {
-        Ok(())
+/// What [`compile`](crate::compile) writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileType {
+    /// A relocatable ELF object.
+    #[default]
+    Object,
+    /// Text for the GNU assembler.
+    Assembly,
+}
+
+/// How code reaches globals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RelocationModel {
+    /// For any executable or shared library.
+    #[default]
+    Pic,
+    /// For an executable, whose definitions nothing can replace.
+    Static,
+}
+
+/// A point between the stages of the back end. A stage is spelled `NAME`, or `NAME,N` for its `N`th run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StageBoundary {
+    /// Just before the stage.
+    Before(String),
+    /// Just after the stage.
+    After(String),
+}
+
+/// The back end, set up for one module.
+pub(crate) struct Emitter<'a> {
+    schedule: Box<dyn Schedule>,
+    options: &'a Options,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(backend: &'static dyn CodeGenerator, options: &'a Options) -> Result<Self> {
+        let code = &options.code;
+        let allocator = code.register_allocator.map(|allocator| match allocator {
+            RegisterAllocator::Greedy => Allocator::Greedy,
+            RegisterAllocator::Fast => Allocator::Fast,
+        });
+        let [start, stop] = [&code.start, &code.stop].map(|boundary| {
+            let (StageBoundary::Before(stage) | StageBoundary::After(stage)) = boundary.as_ref()?;
+            Some(Boundary { stage: stage.clone(), is_after: matches!(boundary, Some(StageBoundary::After(_))) })
+        });
+        let schedule =
+            backend.schedule(&planish_codegen::Options { level: options.level.speed(), allocator, start, stop })?;
+        Ok(Self { schedule, options })
     }
 
     /// Adds to the optimizer's pipeline the IR passes that belong to the back end.
-    pub(crate) fn with_ir_passes(&self, optimizer: String, level: Level) -> String {
-        let mut passes = vec![optimizer];
-        passes.retain(|passes| !passes.trim().is_empty());
-        passes.extend((level != Level::O0).then(|| "loop-reduce".into()));
-        passes.join(",")
+    pub fn with_ir_passes(&self, optimizer: String) -> String {
+        let is_wanted = self.options.passes.is_some() || self.options.code.start.is_none();
+        let optimizer = Some(optimizer).filter(|passes| is_wanted && !passes.trim().is_empty());
+        Vec::from_iter(optimizer.into_iter().chain(self.schedule.reduces_loops().then(|| "loop-reduce".into())))
+            .join(",")
+    }
+
+    pub fn emit(&self, module: &mut Module, env: &Environment, pipeline: &ModulePipeline) -> Result<Vec<u8>> {
+        let code = &self.options.code;
+        if code.relocation_model == RelocationModel::Static {
+            bind_definitions(&mut module.cx);
+        }
+        if self.schedule.stops_in_ir() {
+            pipeline.run(module, env)?;
+            return Ok(planish_format::print_module(module).into());
+        }
+        let products = pipeline.run_and_consume(module, env, |function, cx, analyses| {
+            let is_emitted = cx.global(function.id()).linkage != Linkage::AvailableExternally;
+            is_emitted.then(|| self.schedule.compile(function, cx, analyses)).transpose()
+        })?;
+        let (mut functions, mut text) = (Vec::new(), String::new());
+        for product in products.into_iter().flatten() {
+            match product {
+                Product::Code(function) => functions.push(*function),
+                Product::Text(function) => text += &function,
+            }
+        }
+        if code.stop.is_some() {
+            return Ok(text.into());
+        }
+        let sections =
+            planish_object::Options { function_sections: code.function_sections, data_sections: code.data_sections };
+        let write = || planish_object::write_elf(&module.cx, env.target.arch, &functions, sections);
+        let object = env.instrumentation.timed("write object", write)?;
+        match code.file_type {
+            FileType::Object => Ok(object),
+            FileType::Assembly => planish_assembly::write(&object).map(String::into_bytes),
+        }
     }
 }
 
-pub(crate) fn emit(
-    module: &mut Module,
-    env: &Environment,
-    pipeline: &ModulePipeline,
-    options: &Options,
-) -> Result<Vec<u8>> {
-    let (backend, code) = (targets::backend(&env.target, &module.cx.layout)?, &options.code);
-    let allocator = code.register_allocator.map(|allocator| match allocator {
-        RegisterAllocator::Greedy => Allocator::Greedy,
-        RegisterAllocator::Fast => Allocator::Fast,
-    });
-    let codegen = planish_codegen::Options { level: options.level.speed(), allocator, ..Default::default() };
-    let functions = pipeline.run_and_consume(module, env, |function, cx, analyses| {
-        if cx.global(function.id()).linkage == Linkage::AvailableExternally {
-            return Ok(None);
-        }
-        backend.compile(function, cx, analyses, &codegen).map(Some)
-    })?;
-    let functions: Vec<_> = functions.into_iter().flatten().collect();
-    let object =
-        planish_object::Options { function_sections: code.function_sections, data_sections: code.data_sections };
-    env.instrumentation
-        .timed("write object", || planish_object::write_elf(&module.cx, env.target.arch, &functions, object))
+/// An executable's own definitions win over all others, so code reaches them directly, and its thread-locals lie at
+/// offsets that the linker or the loader knows.
+fn bind_definitions(cx: &mut Context) {
+    for id in cx.global_ids().to_vec() {
+        let global = cx.global_mut(id);
+        let is_here = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+        global.dso_local |= is_here && !matches!(global.kind, GlobalKind::IFunc(_));
+        let is_fixed = is_here || global.tls == Some(TlsModel::LocalExec);
+        global.tls = global.tls.map(|_| if is_fixed { TlsModel::LocalExec } else { TlsModel::InitialExec });
+    }
 }

@@ -81,15 +81,22 @@ impl Test {
             return checks::check(&self.text, &output_of(&mut planish, (kind == "refuse").into())?);
         }
         output_of(planish.args(["-o", "test.o"]), 0)?;
+        self.link_and_run(folder.path(), "test.o")?;
+        output_of(planish.args(["-filetype=asm", "-o", "test.s"]), 0)?;
+        self.link_and_run(folder.path(), "test.s")
+    }
+
+    fn link_and_run(&self, folder: &Path, file: &str) -> Result<(), String> {
         let companion = Some(self.path.with_extension("c")).filter(|path| path.exists());
-        let link = ["test.o", "-o", "test", "-Wl,-z,text,--fatal-warnings", "-pthread", "-lm"];
-        output_of(Command::new("cc").current_dir(&folder).args(companion).args(link), 0)?;
-        let printed = output_of(&mut Command::new(folder.path().join("test")), 0)?;
+        let fixed = self.flags.iter().any(|flag| flag == "-relocation-model=static").then_some("-no-pie");
+        let link = [file, "-o", "test", "-Wl,-z,text,--fatal-warnings", "-pthread", "-lm"];
+        output_of(Command::new("cc").current_dir(folder).args(companion).args(fixed).args(link), 0)?;
+        let printed = output_of(&mut Command::new(folder.join("test")), 0)?;
         let expected: Vec<&str> =
             self.text.lines().filter_map(|line| line.strip_prefix("; OUTPUT:")).map(str::trim).collect();
         if printed.lines().map(str::trim).eq(expected.iter().copied()) {
             return Ok(());
         }
-        Err(format!("expected:\n{}\nprinted:\n{printed}", expected.join("\n")))
+        Err(format!("expected:\n{}\n{file} printed:\n{printed}", expected.join("\n")))
     }
 }

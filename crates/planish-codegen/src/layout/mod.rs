@@ -3,26 +3,13 @@
 mod order;
 mod tails;
 
+pub use order::{follow_likely_edges, rotate_loops};
+pub use tails::{duplicate_tails, merge_tails};
+
 use crate::cfg;
 use crate::mir::{MBlock, MFunction, MInst, Opcode, Props};
 use cranelift_entity::EntityRef;
 use planish_ir::Align;
-
-pub fn place_blocks(f: &mut MFunction, for_size: bool) {
-    if f.layout.len() == 1 {
-        return;
-    }
-    skip_empty_blocks(f);
-    order::follow_likely_edges(f);
-    if !for_size {
-        order::rotate_loops(f);
-        tails::duplicate(f);
-    }
-    tails::merge(f);
-    if !for_size {
-        align_loops(f);
-    }
-}
 
 /// The target of a block that ends in a plain jump.
 fn jump_target(f: &MFunction, block: MBlock) -> Option<MBlock> {
@@ -37,7 +24,7 @@ fn positions(f: &MFunction) -> Vec<u32> {
     positions
 }
 
-fn skip_empty_blocks(f: &mut MFunction) {
+pub fn skip_empty_blocks(f: &mut MFunction) {
     /// Also ends the search in a cycle of empty blocks.
     const MAX_CHAIN: usize = 8;
     let mut changed = false;
@@ -67,7 +54,7 @@ fn skip_empty_blocks(f: &mut MFunction) {
 }
 
 /// Aligns the blocks that backward branches reach much more often than the padding before them runs.
-fn align_loops(f: &mut MFunction) {
+pub fn align_loops(f: &mut MFunction) {
     const MIN_FREQUENCY: f32 = 0.2;
     let (positions, mut backward) = (positions(f), vec![0.0f32; f.blocks.len()]);
     for &block in &f.layout {

@@ -6,7 +6,7 @@ use crate::mir::{MBlock, MFunction, MInst, Props};
 use smallvec::SmallVec;
 
 /// A return saves the jump. An indirect jump also gets a prediction of its own, which interpreters live on.
-pub fn duplicate(f: &mut MFunction) {
+pub fn duplicate_tails(f: &mut MFunction) {
     const MAX_RETURN: usize = 3;
     const MAX_INDIRECT: usize = 12;
     const MAX_BRANCH: usize = 3;
@@ -61,7 +61,7 @@ fn tail(f: &MFunction, block: MBlock) -> impl Iterator<Item = &MInst> {
 }
 
 /// A block that jumps to a join can as well jump into the block that falls into it, where their ends are the same.
-pub fn merge(f: &mut MFunction) {
+pub fn merge_tails(f: &mut MFunction) {
     let (layout, mut changed) = (std::mem::take(&mut f.layout), false);
     for (index, &block) in layout.iter().enumerate() {
         f.layout.push(block);

@@ -42,7 +42,7 @@ fn class_mask(set: RegSet, class: RegClass) -> u32 {
     (set.0 >> (32 * class as u32)) as u32
 }
 
-fn allocatable(machine: &dyn Machine) -> RegSet {
+pub(crate) fn allocatable(machine: &dyn Machine) -> RegSet {
     let mut set = RegSet::EMPTY;
     CLASSES.iter().flat_map(|&class| machine.allocation_order(class)).for_each(|&reg| set.insert(reg));
     set

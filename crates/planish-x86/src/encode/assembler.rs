@@ -121,6 +121,17 @@ impl Assembler {
             Form::Rvmr => immediate_bytes = 1,
             _ => {}
         }
+        // With a full-size immediate, the accumulator has opcodes of its own, without ModRM.
+        let on_accumulator = matches!(fields.rm, Rm::Reg(0))
+            && (op == X::TestImm || (opcode == 0x81 && matches!(row.form, Form::Alu(_))));
+        if on_accumulator {
+            opcode = if op == X::TestImm { 0xa9 } else { fields.reg << 3 | 5 };
+        }
+        if let (X::Xchg, 4 | 8, (0, Rm::Reg(other @ 1..)) | (other @ 1.., Rm::Reg(0))) =
+            (op, size, (fields.reg, fields.rm))
+        {
+            return self.with_register(size == 8, false, 0x90, other);
+        }
         let mut scale = 1;
         if row.flags & (is::SSE | is::VEX | is::EVEX) != 0 {
             scale = self.vector_opcode(row, &fields);
@@ -142,7 +153,7 @@ impl Assembler {
             let wide = (size == 8 && row.has(is::SIZED)) || row.has(is::W1);
             self.legacy_opcode([row.code[0], row.code[1], opcode], wide, needs_rex, &fields);
         }
-        if row.form != Form::Bare {
+        if row.form != Form::Bare && !on_accumulator {
             self.address(fields.reg, fields.rm, immediate_bytes, scale);
         }
         match immediate_bytes {
