@@ -253,7 +253,7 @@ fn separate_reference(
 }
 
 /// No other thread sees a stack slot, its memory is used again, and what the heap's tags say of it no longer holds.
-fn make_private(f: &mut Function, cx: &Context, inst: Value) {
+pub(crate) fn make_private(f: &mut Function, cx: &Context, inst: Value) {
     let plain =
         |how: planish_ir::Access| planish_ir::Access { volatile: how.volatile, ..planish_ir::Access::plain(how.align) };
     match f.op(inst) {

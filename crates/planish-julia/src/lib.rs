@@ -12,7 +12,9 @@ mod muladd;
 mod roots;
 mod runtime;
 mod safepoints;
+mod shrink_wrap;
 mod simd;
+mod sinking;
 mod spaces;
 mod tags;
 mod task;
@@ -67,6 +69,12 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
         Ok(Box::new(spaces::propagate))
     })
     .required(),
+    ForFunctions::new("ShrinkWrapGCFrame", "links the GC frame in only on the paths that need it", |_| {
+        Ok(Box::new(shrink_wrap::run))
+    }),
+    ForFunctions::new("SinkAllocations", "allocates an object only on the paths where it escapes", |_| {
+        Ok(Box::new(sinking::SinkAllocations(&JULIA_1_12)))
+    }),
 ];
 
 pub static MODULE_PASSES: &[ForModules] = &[

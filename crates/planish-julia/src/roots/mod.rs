@@ -11,14 +11,16 @@ use crate::runtime::Runtime;
 use crate::{named, safepoints};
 use liveness::Liveness;
 use planish_ir::{
-    Align, Attr, AttrSlot, Block, Builder, CastOp, Context, DomTree, EntityRef, Function, Intrinsic, Op, Place, Result,
-    Type, Value,
+    Align, Attr, AttrSlot, Builder, CastOp, Context, DomTree, EntityRef, Function, Intrinsic, Op, Place, Result, Type,
+    Value,
 };
 use slots::Slots;
 use stack::StackRoots;
 use trace::{Base, Root, Roots};
 
 pub(crate) const FRAME_ALIGN: Align = Align::of(16);
+/// Marks a frame in which a reference may matter until the function ends.
+pub(crate) const LASTING: &str = "planish.lasting_roots";
 
 /// Stores the live references in a frame before each safepoint, and gives the number of slots. The function has no
 /// unreachable blocks.
@@ -35,6 +37,9 @@ pub(crate) fn build_frame(f: &mut Function, cx: &Context, tree: &DomTree, runtim
         return Ok(0);
     }
     let mut frame = Frame::new(f, cx);
+    if stack.outlasts_uses(f, cx) {
+        f.set_attachment(frame.value, cx.word(LASTING), Some(cx.md_tuple([])));
+    }
     frame.adopt_arrays(f, cx, &stack);
     let first_shared = frame.reserve(slots.count);
     for write in &slots.writes {
@@ -57,7 +62,7 @@ pub(crate) fn build_frame(f: &mut Function, cx: &Context, tree: &DomTree, runtim
             frame.store(&mut Builder::before(f, cx, store), slot, |b| roots.materialize(b, base));
         }
     }
-    Ok(frame.finish(f, cx, tree))
+    Ok(frame.finish(f, cx))
 }
 
 /// A phi of an invoke's result, on its normal edge.
@@ -74,9 +79,6 @@ struct Frame {
     /// The last of the instructions that only compute addresses in the frame.
     prologue_end: Value,
     size: u32,
-    /// The blocks that read or write it.
-    users: Vec<Block>,
-    block_count: usize,
 }
 
 impl Frame {
@@ -84,13 +86,7 @@ impl Frame {
         let mut b = Builder { place: Place::Start(f.entry()), loc: None, f, cx };
         let size = b.int(Type::I32, 0);
         let value = b.intrinsic(Intrinsic::NewGcFrame, Type::PTR, &[size]);
-        Self {
-            value: named(f, value, "gcframe"),
-            prologue_end: value,
-            size: 0,
-            users: Vec::new(),
-            block_count: f.block_count(),
-        }
+        Self { value: named(f, value, "gcframe"), prologue_end: value, size: 0 }
     }
 
     fn reserve(&mut self, slots: u32) -> u32 {
@@ -103,13 +99,12 @@ impl Frame {
         b.intrinsic(Intrinsic::GetGcFrameSlot, Type::PTR, &[self.value, number])
     }
 
-    fn store(&mut self, b: &mut Builder, slot: u32, value: impl FnOnce(&mut Builder) -> Value) {
+    fn store(&self, b: &mut Builder, slot: u32, value: impl FnOnce(&mut Builder) -> Value) {
         let (address, value) = (self.slot(b, slot), value(b));
         if b.f.has_names() {
             b.f.set_name(address, format!("gc_slot_addr_{slot}").as_bytes());
         }
         b.store(value, address, b.cx.align_of(Type::TRACKED));
-        self.users.push(b.block());
     }
 
     fn adopt_arrays(&mut self, f: &mut Function, cx: &Context, stack: &StackRoots) {
@@ -118,7 +113,7 @@ impl Frame {
         for &(array, words) in &stack.arrays {
             let Op::Alloca(_, align) = f.op(array) else { continue };
             self.size = self.size.next_multiple_of((align.bytes() / word).max(1) as u32);
-            self.users.extend(f.uses(array).map(|at| f.use_block(at)));
+
             let (first, ty, mut b) = (self.reserve(words), f.ty(array), Builder::after(f, cx, self.prologue_end));
             let slot = self.slot(&mut b, first);
             let address = b.cast(CastOp::AddrSpaceCast, slot, ty);
@@ -129,47 +124,16 @@ impl Frame {
     }
 
     /// Pushes and pops the frame, and gives its size.
-    fn finish(self, f: &mut Function, cx: &Context, tree: &DomTree) -> u32 {
+    fn finish(self, f: &mut Function, cx: &Context) -> u32 {
         let size = f.int(cx, Type::I32, self.size.into());
         f.set_operand(self.value, 1, size);
         let stack = gc_stack_first(f, cx, self.prologue_end);
-        let push = |b: &mut Builder| b.intrinsic(Intrinsic::PushGcFrame, Type::VOID, &[self.value, size]);
-        if let Some(entrances) = self.error_paths(f, tree) {
-            entrances.into_iter().for_each(|block| _ = push(&mut Builder::before(f, cx, f.insertion_point(block))));
-        } else {
-            push(&mut Builder::after(f, cx, stack));
-            for exit in safepoints::exits(f) {
-                Builder::before(f, cx, exit).intrinsic(Intrinsic::PopGcFrame, Type::VOID, &[self.value]);
-            }
+
+        Builder::after(f, cx, stack).intrinsic(Intrinsic::PushGcFrame, Type::VOID, &[self.value, size]);
+        for exit in safepoints::exits(f) {
+            Builder::before(f, cx, exit).intrinsic(Intrinsic::PopGcFrame, Type::VOID, &[self.value]);
         }
         self.size
-    }
-
-    /// If only paths that never return use the frame, the blocks where they begin. No path passes two of them. What
-    /// catches the error drops the frame.
-    fn error_paths(&self, f: &Function, tree: &DomTree) -> Option<Vec<Block>> {
-        if f.block_count() != self.block_count {
-            return None;
-        }
-        let mut returns = bitvec::bitvec![0; f.block_count()];
-        let mut pending: Vec<Block> = safepoints::exits(f).into_iter().map(|exit| f.block(exit)).collect();
-        while let Some(block) = pending.pop() {
-            if !returns.replace(block.index(), true) {
-                pending.extend_from_slice(f.preds(block));
-            }
-        }
-        if !returns[f.entry().index()] || self.users.iter().any(|block| returns[block.index()]) {
-            return None;
-        }
-        let mut entrance = vec![f.entry(); f.block_count()];
-        for &block in tree.rpo().iter().filter(|block| !returns[block.index()]) {
-            let above = tree.idom(block)?;
-            entrance[block.index()] = if returns[above.index()] { block } else { entrance[above.index()] };
-        }
-        let mut entrances: Vec<Block> = self.users.iter().map(|block| entrance[block.index()]).collect();
-        entrances.sort_unstable();
-        entrances.dedup();
-        entrances.iter().flat_map(|&block| f.preds(block)).all(|pred| returns[pred.index()]).then_some(entrances)
     }
 }
 

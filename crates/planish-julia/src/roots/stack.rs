@@ -1,8 +1,8 @@
 //! References that the function keeps in stack memory.
 
 use super::leaves;
-use planish_analysis::facts::underlying_objects;
-use planish_ir::{Attr, AttrSlot, Context, Error, Function, Holds, Intrinsic, Op, Result, Value};
+use planish_analysis::facts::{is_captured, underlying_objects};
+use planish_ir::{Attr, AttrSlot, Context, Error, Function, Holds, Intrinsic, Op, Result, Type, Value};
 
 #[derive(Default)]
 pub(super) struct StackRoots {
@@ -64,13 +64,31 @@ impl StackRoots {
         found.arrays = arrays.iter().map(|&array| Ok((array, words_of(f, cx, array)?))).collect::<Result<_>>()?;
         Ok(found)
     }
+
+    /// Whether what is stored may have to stay rooted after the last instruction that reads or writes it.
+    pub fn outlasts_uses(&self, f: &Function, cx: &Context) -> bool {
+        let keeps_stack_memory = |inst: Value| {
+            let kept = if f.intrinsic(inst) == Some(Intrinsic::GcPreserveBegin) { f.call_args(inst) } else { &[] };
+            let may_be_array = |&value: &Value| {
+                f.ty(value).is_ptr()
+                    && f.ty(value) != Type::TRACKED
+                    && underlying_objects(f, value)
+                        .is_none_or(|all| all.iter().any(|&object| matches!(f.op(object), Op::Alloca(..))))
+            };
+            kept.iter().chain(f.bundles(inst).flat_map(|bundle| bundle.1)).any(may_be_array)
+        };
+        !self.shadowed.is_empty()
+            || self.arrays.iter().any(|array| is_captured(f, cx, array.0, true))
+            || (!self.arrays.is_empty()
+                && f.all_insts().filter(|&inst| f.op(inst).call_info().is_some()).any(keeps_stack_memory))
+    }
 }
 
 fn words_of(f: &Function, cx: &Context, array: Value) -> Result<u32> {
     let (Op::Alloca(held, align), Some(count)) = (f.op(array), f.as_unsigned(f.operand(array, 0))) else {
         return Err(Error::unsupported("an `alloca` of a variable number of references"));
     };
-    let words = cx.size_of(held).saturating_mul(count).div_ceil(cx.size_of(planish_ir::Type::TRACKED));
+    let words = cx.size_of(held).saturating_mul(count).div_ceil(cx.size_of(Type::TRACKED));
     if words > MAX_ARRAY_WORDS || align > super::FRAME_ALIGN {
         return Err(Error::unsupported("an `alloca` of references that is this large or this aligned"));
     }

@@ -95,7 +95,7 @@ fn early_optimization(s: &mut Schedule, &Settings { level, own, dump_native }: &
         level >= 2,
         "sroa<preserve-cfg>, instcombine, jump-threading, correlated-propagation, reassociate, early-cse",
     );
-    s.add_if(level >= 2 && own, "AllocOpt");
+    s.add_if(level >= 2 && own, "AllocOpt, SinkAllocations");
     s.add_if(level == 1, "instcombine, early-cse");
     if level >= 1 {
         s.nest("function", |s| s.extend(Peephole));
@@ -131,7 +131,7 @@ fn scalar_optimization(s: &mut Schedule, &Settings { level, own, .. }: &Settings
         s.add("dse");
         s.nest("function", |s| s.extend(Peephole));
         s.add(HOISTING_SIMPLIFY_CFG);
-        s.add_if(own, "AllocOpt");
+        s.add_if(own, "AllocOpt, SinkAllocations");
         s.add("loop(loop-deletion, loop-instsimplify), loop-distribute");
     }
     s.nest("function", |s| s.extend(ScalarOptimizerLate));
@@ -146,7 +146,9 @@ fn vectorization(s: &mut Schedule) {
 }
 
 fn intrinsic_lowering(s: &mut Schedule, &Settings { level, own, dump_native }: &Settings) {
-    s.add_if(own, "LowerExcHandlers, GCInvariantVerifier<no-strong>, RemoveNI, LateLowerGCFrame, FinalLowerGC");
+    s.add_if(own, "LowerExcHandlers, GCInvariantVerifier<no-strong>, RemoveNI, LateLowerGCFrame");
+    s.add_if(level >= 2 && own, "ShrinkWrapGCFrame");
+    s.add_if(own, "FinalLowerGC");
     s.add_if(level >= 2, "early-cse<memssa>");
     s.add_if(own, if dump_native { "LowerPTLSPass<imaging>" } else { "LowerPTLSPass" });
     s.add("RemoveJuliaAddrspaces");
