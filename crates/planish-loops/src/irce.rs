@@ -1,11 +1,13 @@
 //! Inductive range check elimination: where no check can fail before the loop ends, a copy without them runs.
 
 use crate::licm::hoist_again;
-use crate::likelihood::{CHECKS_PASS, is_failure, is_for_size};
+use crate::likelihood::{CHECKS_PASS, is_for_size};
 use planish_analysis::control::{Evolution, Linear, SimpleLoop};
 use planish_ir::{Block, Context, Function, IntPred, Op, Result};
 use planish_pass::{Analyses, Environment};
-use planish_rewrite::loops::{Expander, Hints, copyable_size, for_each_innermost_loop, set_odds, version_loop};
+use planish_rewrite::loops::{
+    Expander, Hints, copyable_size, for_each_innermost_loop, is_failure, set_odds, version_loop,
+};
 use planish_rewrite::values::erase_if_dead;
 use smallvec::SmallVec;
 

@@ -1,10 +1,9 @@
 //! Turns `while` loops into guarded `do` loops: the header is copied into the preheader, and becomes the latch.
 
 use crate::forms::{resolve_next_values, separate_nest, thread_latch};
-use crate::likelihood::is_failure;
 use planish_analysis::control::SimpleLoop;
 use planish_ir::{Block, Context, Function, Op, Place, Result, Value, Word};
-use planish_rewrite::loops::{LoopContext, LoopPass, close_values, fold_trivial_phis, inst_size};
+use planish_rewrite::loops::{LoopContext, LoopPass, close_values, fold_trivial_phis, inst_size, is_failure};
 use planish_rewrite::values::{CloneMap, Effort, fold_terminator, is_removable, simplify};
 use smallvec::SmallVec;
 

@@ -3,12 +3,13 @@
 //! A test that leaves the loop before anything has happened just moves to the preheader. Any other needs two copies
 //! of the loop. All the checks that fail into `unreachable` share one such copy, which nothing optimizes further.
 
-use crate::likelihood::{CHECKS_PASS, is_failure, is_for_size};
+use crate::likelihood::{CHECKS_PASS, is_for_size};
 use planish_analysis::control::{Evolution, SimpleLoop};
 use planish_analysis::facts::{Patterns, is_well_defined};
 use planish_ir::{BinOp, Block, Builder, Context, Function, IntPred, Op, Result, Type, Value};
 use planish_rewrite::loops::{
-    Hints, LoopContext, LoopPass, close_loop, copyable_size, fold_blocks, fold_trivial_phis, set_odds, version_loop,
+    Hints, LoopContext, LoopPass, close_loop, copyable_size, fold_blocks, fold_trivial_phis, is_failure, set_odds,
+    version_loop,
 };
 use planish_rewrite::values::erase_if_dead;
 use smallvec::SmallVec;

@@ -23,5 +23,5 @@ pub use memory_ssa::{MemorySsa, MemoryState};
 pub use patterns::Patterns;
 pub use pointers::*;
 pub use poison::{can_create_poison, is_well_defined, poison_implies, propagates_poison, undefined_if_poison};
-pub use range::{Range, declared_range, range_of, range_of_operation};
+pub use range::{Range, declared_range, deep_range_of, range_of, range_of_operation};
 pub use tags::{Tags, common_tbaa};

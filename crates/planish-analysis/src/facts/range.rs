@@ -339,6 +339,13 @@ pub fn range_of(f: &Function, cx: &Context, value: Value) -> Option<Range> {
     (ty.has_ints() && ty.scalar_bits() <= 64).then(|| range_within(f, cx, value, DEPTH))
 }
 
+/// As `range_of`, but follows longer arithmetic, for the rare question whose answer can remove a check.
+pub fn deep_range_of(f: &Function, cx: &Context, value: Value) -> Option<Range> {
+    const DEPTH: u32 = 7;
+    let ty = f.ty(value);
+    (ty.has_ints() && ty.scalar_bits() <= 64).then(|| range_within(f, cx, value, DEPTH))
+}
+
 #[inline]
 fn range_within(f: &Function, cx: &Context, value: Value, depth: u32) -> Range {
     match f.op(value) {

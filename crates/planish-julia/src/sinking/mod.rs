@@ -2,13 +2,14 @@
 //! begin.
 
 mod contents;
+mod paths;
 mod region;
 
 use crate::calls_of;
 use crate::escape::allocated_size;
 use crate::runtime::Runtime;
 use contents::Contents;
-use planish_analysis::control::BlockFrequencies;
+use planish_analysis::control::{BlockFrequencies, Loops};
 use planish_analysis::facts::constant_gep_offset;
 use planish_ir::{Builder, CastOp, Context, DomTree, Function, Intrinsic, Op, Result, Use, Value};
 use planish_pass::{Analyses, FunctionPass, Remark};
@@ -18,8 +19,9 @@ use smallvec::{SmallVec, smallvec};
 
 const NAME: &str = "SinkAllocations";
 const MAX_USES: usize = 128;
-/// Each object that is sunk may cost the function's analyses.
-const MAX_SUNK: usize = 32;
+/// Each change may cost the function's analyses.
+const MAX_CHANGES: usize = 48;
+const MAX_STEPS: usize = 6;
 /// The most of its allocations that an object may keep, for sinking to be worth the code.
 const MAX_SHARE: f32 = 0.8;
 
@@ -27,29 +29,57 @@ pub(crate) struct SinkAllocations(pub &'static Runtime);
 
 impl FunctionPass for SinkAllocations {
     fn run(&self, f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
-        let (mut sunk, mut returns_twice) = (0, None);
+        let (mut changes, mut returns_twice) = (0, None);
         // From the last, since sinking an object can free those that were stored in it.
         for object in calls_of(f, &[Intrinsic::GcAllocObj]).into_iter().rev() {
-            let Some(pointers) = allocated_size(f, object).and_then(|_| Pointers::to(f, cx, object)) else { continue };
-            let Some(region) = Region::of(f, object, &pointers.uses) else { continue };
-            // After a `longjmp`, registers have their old values, where the heap has its new ones.
-            if sunk == MAX_SUNK || *returns_twice.get_or_insert_with(|| f.calls_returns_twice(cx)) {
-                break;
-            }
-            let Some(contents) = Contents::of(f, cx, object, pointers.uses.iter().filter(|at| !region.has(f, at.at)))
-            else {
-                continue;
-            };
-            if region.may_begin_with_safepoint(f, cx, self.0, object)
-                && region.share(f, &analyses.get::<BlockFrequencies>(f, cx), object) <= MAX_SHARE
-            {
-                sink(f, cx, analyses, object, &pointers, &region, contents);
-                analyses.env.remark(Remark::Applied, NAME, f, cx, || "allocated an object where it escapes".into());
-                sunk += 1;
+            for _ in 0..MAX_STEPS {
+                let Some(pointers) = Pointers::to(f, cx, object) else { break };
+                // After a `longjmp`, registers have their old values, where the heap has its new ones.
+                if changes == MAX_CHANGES || *returns_twice.get_or_insert_with(|| f.calls_returns_twice(cx)) {
+                    return Ok(());
+                }
+                let Some(is_sunk) = self.step(f, cx, analyses, object, &pointers) else { break };
+                changes += 1;
+                if is_sunk {
+                    analyses.env.remark(Remark::Applied, NAME, f, cx, || "allocated an object where it escapes".into());
+                    analyses.env.count(NAME, "objects sunk", 1);
+                    break;
+                }
             }
         }
-        analyses.env.count(NAME, "objects sunk", sunk);
         Ok(())
+    }
+}
+
+impl SinkAllocations {
+    /// Sinks the object and says so, or else makes one change that brings that closer. `None` if it can do neither.
+    fn step(
+        &self,
+        f: &mut Function,
+        cx: &Context,
+        analyses: &mut Analyses,
+        object: Value,
+        pointers: &Pointers,
+    ) -> Option<bool> {
+        let escapes_at_once = |at: &&PointerUse| at.escapes && f.use_block(at.at) == f.block(object);
+        if let Some(choice) =
+            pointers.uses.iter().filter(escapes_at_once).min_by_key(|at| (f.is_phi(at.at.user), f.position(at.at.user)))
+        {
+            Contents::of(f, cx, object, pointers.uses.iter().filter(|at| !at.escapes))?;
+            paths::isolate_choice(f, cx, choice.at);
+            return Some(false);
+        }
+        let region = Region::of(f, object, &pointers.uses)?;
+        let contents = Contents::of(f, cx, object, pointers.uses.iter().filter(|at| !region.has(f, at.at)))?;
+        if region.share(f, &analyses.get::<BlockFrequencies>(f, cx), object) > MAX_SHARE {
+            let (join, preds) = region.only_join(f, cx, &analyses.get::<Loops>(f, cx), &pointers.uses)?;
+            paths::copy_for(f, cx, join, &preds);
+            return Some(false);
+        }
+        region.may_begin_with_safepoint(f, cx, self.0, object).then(|| {
+            sink(f, cx, analyses, object, pointers, &region, contents);
+            true
+        })
     }
 }
 
@@ -69,8 +99,9 @@ struct Pointers {
 }
 
 impl Pointers {
-    /// `None` if the object escapes in its own block, or has too many uses.
+    /// `None` if the object is sure to escape in its own block, or has too many uses.
     fn to(f: &Function, cx: &Context, object: Value) -> Option<Self> {
+        allocated_size(f, object)?;
         let mut found = Self { all: smallvec![object], uses: SmallVec::new() };
         let mut pending: SmallVec<[(Value, i64); 8]> = smallvec![(object, 0)];
         while let Some((pointer, offset)) = pending.pop() {
@@ -84,7 +115,7 @@ impl Pointers {
                     pending.push((at.user, offset.checked_add(step)?));
                 } else {
                     let escapes = !contents::is_local_use(f, cx, object, at, offset);
-                    if escapes && f.use_block(at) == f.block(object) {
+                    if escapes && f.use_block(at) == f.block(object) && !paths::is_choice(f, at) {
                         return None;
                     }
                     found.uses.push(PointerUse { at, offset, escapes });

@@ -2,7 +2,7 @@
 
 use super::PointerUse;
 use crate::runtime::Runtime;
-use planish_analysis::control::BlockFrequencies;
+use planish_analysis::control::{BlockFrequencies, Loops};
 use planish_analysis::facts::underlying_object;
 use planish_ir::{Block, Context, Function, Intrinsic, Op, Use, Value};
 use rustc_hash::FxHashSet;
@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 const MAX_LIVE_BLOCKS: usize = 256;
 const MAX_ENTRANCES: usize = 8;
+const MAX_COPIED_BLOCKS: usize = 3;
 const MAX_BLOCKS_TO_SAFEPOINT: usize = 16;
 
 pub(super) struct Region {
@@ -70,6 +71,32 @@ impl Region {
             }
         }
         entries / frequencies.frequency(f.block(object))
+    }
+
+    /// The entrance where paths on which the object has not escaped join the others, with its predecessors on those
+    /// paths. `None` unless the rest of the object's life is a few small blocks in which it does not escape.
+    pub fn only_join(
+        &self,
+        f: &Function,
+        cx: &Context,
+        loops: &Loops,
+        uses: &[PointerUse],
+    ) -> Option<(Block, SmallVec<[Block; 4]>)> {
+        let escapes_in = |block: Block| uses.iter().any(|at| at.escapes && f.use_block(at.at) == block);
+        let join = *self.entrances.iter().find(|&&block| !escapes_in(block))?;
+        let (mut rest, mut next) = (SmallVec::<[Block; 4]>::from_slice(&[join]), 0);
+        while let Some(&block) = rest.get(next) {
+            next += 1;
+            if rest.len() > MAX_COPIED_BLOCKS || loops.is_header(block) || !super::paths::can_copy(f, cx, block) {
+                return None;
+            }
+            for &succ in f.succs(block) {
+                if self.blocks.contains(&succ) && !escapes_in(succ) && !rest.contains(&succ) {
+                    rest.push(succ);
+                }
+            }
+        }
+        Some((join, self.outside_preds(f, join)))
     }
 
     /// Code may count on there being no collection: between a store and its barrier, or until a new object is filled.

@@ -11,6 +11,6 @@ pub use adaptor::{LoopAdaptor, LoopContext, LoopPass};
 pub use closed::{close_loop, close_values, fold_trivial_phis};
 pub use copies::{copyable_size, fold_blocks, inst_size, version_loop};
 pub use expand::Expander;
-pub use hints::{Hints, set_odds};
+pub use hints::{Hints, is_failure, set_odds};
 pub use planish_analysis::control::SimpleLoop;
 pub use simplified::{for_each_innermost_loop, simplify_loops};

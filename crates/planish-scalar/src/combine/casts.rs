@@ -2,7 +2,7 @@
 
 use super::Combiner;
 use super::build::need;
-use planish_analysis::facts::{Patterns, sign_bits};
+use planish_analysis::facts::{Patterns, Range, deep_range_of, sign_bits};
 use planish_ir::{BinOp::*, CastOp, CastOp::*, Flags, IntPred, Op, Type, Value, low_mask};
 
 pub(super) fn visit(c: &mut Combiner, op: CastOp, x: Value) -> Option<Value> {
@@ -66,7 +66,13 @@ planish_rewrite::rules!(
         fn extend_lossless() {
             let z = c.as_cast(x, Trunc)?;
             let cut = c.ty(z).scalar_bits() - c.ty(x).scalar_bits();
-            need(if signed { sign_bits(c, c.cx, z) > cut } else { c.known(z).leading_zeros() >= cut })?;
+            let kept = c.ty(x).scalar_bits() - 1;
+            let fits = |range: Range| range.smin >> kept >= -1 && range.smax >> kept <= 0;
+            need(if signed {
+                sign_bits(c, c.cx, z) > cut || deep_range_of(c, c.cx, z).is_some_and(fits)
+            } else {
+                c.known(z).leading_zeros() >= cut
+            })?;
             Some(c.resize(z, c.ty, signed))
         }
         /// zext (trunc z) = z & mask

@@ -8,7 +8,7 @@ use crate::library;
 use planish_analysis::control::{Evolution, Linear, Recurrence};
 use planish_analysis::facts::Patterns;
 use planish_ir::{BinOp, Block, Builder, CastOp, Flags, Function, Intrinsic, MdId, Op, Place, Type, Value};
-use planish_rewrite::loops::Expander;
+use planish_rewrite::loops::{Expander, set_odds};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -33,6 +33,9 @@ pub type Parts = SmallVec<[Value; 4]>;
 pub struct Site<'a, 'e> {
     pub preheader: Block,
     pub body: Block,
+    /// What follows the checks, and where a failed one leads. Without checks the first is `body`.
+    pub latch: Block,
+    pub after: Block,
     /// The number of the first iteration that the loop runs, and of the first in the current round.
     pub first: Value,
     pub counter: Value,
@@ -180,7 +183,7 @@ impl<'a, 'e> Emitter<'a, 'e> {
     }
 
     fn carry(&mut self, phi: Value, next: Value) {
-        self.site.iter().for_each(|site| self.f.add_incoming(phi, site.body, next));
+        self.site.iter().for_each(|site| self.f.add_incoming(phi, site.latch, next));
     }
 
     pub fn splat(&mut self, value: Value, lane: Type) -> Value {
@@ -297,10 +300,29 @@ impl<'a, 'e> Emitter<'a, 'e> {
 
     /// `starts` has the value on entry of each reduction and delayed phi.
     pub fn body(&mut self, starts: &FxHashMap<Value, Value>) {
-        let (plan, current, lanes) = (self.plan, self.setting.current, self.shape.lanes);
+        let plan = self.plan;
         let start = |phi: Value| starts.get(&phi).copied().unwrap_or(phi);
         plan.reductions.iter().for_each(|reduction| self.open_reduction(reduction, start(reduction.phi)));
-        for &inst in &plan.order {
+        let (early, late) = plan.order.split_at(plan.guards.position);
+        self.run(early, &start);
+        if !plan.guards.all.is_empty() {
+            let fails = self.any_check_fails();
+            if let Some(&Site { body, latch, after, .. }) = self.site.as_ref() {
+                self.builder().branch(fails, after, latch);
+                set_odds(self.f, self.setting.cx, body, [1, 2000]);
+                self.place = Place::End(latch);
+            }
+        }
+        self.run(late, &start);
+        for reduction in &plan.reductions {
+            let (phis, nexts) = (self.vector(reduction.phi), self.vector(reduction.next));
+            phis.into_iter().zip(nexts).for_each(|(phi, next)| self.carry(phi, next));
+        }
+    }
+
+    fn run(&mut self, insts: &[Value], start: &dyn Fn(Value) -> Value) {
+        let (plan, current, lanes) = (self.plan, self.setting.current, self.shape.lanes);
+        for &inst in insts {
             self.loc = self.f.loc(inst);
             let narrow = plan.narrow.get(&inst).filter(|_| self.f.ty(inst) != Type::I1);
             let mut lane = narrow.map_or(self.f.ty(inst), |narrow| Type::int(narrow.bits));
@@ -335,10 +357,6 @@ impl<'a, 'e> Emitter<'a, 'e> {
                 _ => self.widen(inst, lane, reduction.is_some()),
             };
             self.vectors.insert((inst, lane), parts);
-        }
-        for reduction in &plan.reductions {
-            let (phis, nexts) = (self.vector(reduction.phi), self.vector(reduction.next));
-            phis.into_iter().zip(nexts).for_each(|(phi, next)| self.carry(phi, next));
         }
     }
 

@@ -6,6 +6,7 @@
 mod accesses;
 mod dependences;
 mod emit;
+mod guards;
 mod memory;
 mod narrowing;
 mod plan;

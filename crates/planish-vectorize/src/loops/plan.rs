@@ -2,13 +2,14 @@
 
 use super::accesses::{self, Access, Pattern};
 use super::dependences::{self, Safety};
+use super::guards::{Guard, Guards, as_fit_test};
 use super::narrowing::{self, Narrow};
 use super::reductions::Reduction;
 use super::{Outcome, Setting};
 use crate::library;
-use planish_analysis::control::{Evolution, Linear, Recurrence, SimpleLoop};
+use planish_analysis::control::{Evolution, ExitCount, Linear, Recurrence, SimpleLoop};
 use planish_ir::{Block, CastOp, Context, Function, Intrinsic, Op, Type, Value};
-use planish_rewrite::loops::Hints;
+use planish_rewrite::loops::{Hints, is_failure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -20,6 +21,7 @@ pub struct Plan {
     pub trips: Linear,
     /// Where the loop ends, if those are all of its iterations.
     pub exit: Option<Block>,
+    pub guards: Guards,
     pub inductions: Vec<(Value, Recurrence)>,
     pub reductions: Vec<Reduction>,
     /// The phis that only hand a value on to the next iteration.
@@ -44,7 +46,8 @@ impl Plan {
         }
         current.insts(f).try_for_each(|inst| check_kind(f, cx, current, inst))?;
         let (mut inductions, mut reductions, mut delayed) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut trips, mut exit) = count_trips(f, evolution)?;
+        let mut guards = Guards::default();
+        let (mut trips, mut exit) = count_trips(f, evolution, &mut guards)?;
         let accesses = accesses::collect(f, cx, evolution)?;
         // What lies between two records can be read, so the last record is left to the original loop.
         let may_read_gaps = exit.is_some();
@@ -60,6 +63,9 @@ impl Plan {
                 delayed.push(phi);
             }
         }
+        if !guards.all.is_empty() && !delayed.is_empty() {
+            return Err("it has both a check of loaded data and a value that passes between iterations");
+        }
         let is_result = |inst: &Value| exit.is_some() && f.users(*inst).any(|user| !current.contains(f.block(user)));
         let results = current
             .insts(f)
@@ -74,6 +80,7 @@ impl Plan {
         let mut plan = Self {
             trips,
             exit,
+            guards,
             inductions,
             reductions,
             delayed,
@@ -87,6 +94,7 @@ impl Plan {
         };
         let needed = plan.needed_values(f, cx, evolution)?;
         plan.schedule(f, current, &needed)?;
+        plan.guards.arrange(f, cx, current, &plan.accesses, &mut plan.order)?;
         plan.safety = dependences::analyze(f, setting, &plan.accesses, hints)?;
         plan.narrow = narrowing::choose_widths(f, cx, evolution, &plan);
         Ok(plan)
@@ -132,6 +140,8 @@ impl Plan {
             self.accesses.iter().filter(|access| access.is_store).map(|access| access.inst).collect();
         pending.extend(self.reductions.iter().map(|reduction| reduction.phi).chain(self.delayed.iter().copied()));
         pending.extend(self.results.iter().filter(|&&result| evolution.of(f, result).is_none()));
+        let tested = |guard: &Guard| as_fit_test(f, guard.condition).map_or(guard.condition, |test| test.1);
+        pending.extend(self.guards.all.iter().map(tested));
         if pending.is_empty() {
             return Err("it computes nothing that vectors could");
         }
@@ -240,7 +250,7 @@ fn check_kind(f: &Function, cx: &Context, current: SimpleLoop, inst: Value) -> O
     }
 }
 
-fn count_trips(f: &Function, evolution: &mut Evolution) -> Outcome<(Linear, Option<Block>)> {
+fn count_trips(f: &Function, evolution: &mut Evolution, guards: &mut Guards) -> Outcome<(Linear, Option<Block>)> {
     const UNKNOWN: &str = "the number of its iterations is not known when it starts";
     let current = evolution.current;
     if let Some(back_edges) = evolution.back_edges(f) {
@@ -250,7 +260,14 @@ fn count_trips(f: &Function, evolution: &mut Evolution) -> Outcome<(Linear, Opti
     let mut trips = None;
     for &block in current.blocks().iter().rev().filter(|&&block| current.is_exiting(f, block)) {
         let (condition, stays) = current.exit_test(f, block).ok_or(UNKNOWN)?;
-        let passes = evolution.holds_for(f, condition, stays).ok_or(UNKNOWN)?.passes;
+        let Some(ExitCount { passes, .. }) = evolution.holds_for(f, condition, stays) else {
+            // Any other exit may be taken so soon that vectors would only be in the way.
+            if !is_failure(f, f.succs(block)[usize::from(stays)]) {
+                return Err(UNKNOWN);
+            }
+            guards.all.insert(0, Guard { block, condition, stays });
+            continue;
+        };
         trips = Some(match trips {
             Some(trips) => evolution.minimum(f, trips, passes),
             None => passes,

@@ -6,9 +6,10 @@
 use super::Setting;
 use super::dependences::{Check, Span};
 use super::emit::{Emitter, Shape, Site};
+use super::guards::Buffer;
 use super::plan::{Plan, is_lanewise};
 use planish_analysis::control::{Atom, Evolution, Linear, Recurrence};
-use planish_ir::{BinOp, Block, Builder, Flags, Function, IntPred, Place, Type, Value, low_mask};
+use planish_ir::{BinOp, Block, Builder, CastOp, Flags, Function, IntPred, Place, Type, Value, low_mask};
 use planish_rewrite::loops::{Expander, Hints, close_loop, set_odds};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -84,10 +85,13 @@ pub fn build<'e>(
     for (counter, signed) in skeleton.evolution.assumptions().to_vec() {
         checks.push(skeleton.never_wraps(f, &counter, signed));
     }
+    for &(index, buffer) in &plan.guards.early_loads {
+        checks.push(skeleton.stays_inside(f, index, buffer));
+    }
     for (index, &shape) in shapes.iter().enumerate() {
-        let body = skeleton.add_loop(f, shape, shapes.len() > 1);
+        let latch = skeleton.add_loop(f, shape, shapes.len() > 1);
         let unrolls = index == 0 && plan.trips.as_constant().is_some();
-        mark(f, hints, body, if unrolls { Hints::NO_RUNTIME_UNROLL } else { Hints::NO_UNROLL });
+        mark(f, hints, latch, if unrolls { Hints::NO_RUNTIME_UNROLL } else { Hints::NO_UNROLL });
     }
     let mut builder = Builder::before(f, cx, jump);
     match checks.into_iter().reduce(|all, check| builder.binary(BinOp::And, all, check)) {
@@ -149,6 +153,32 @@ impl Skeleton<'_, '_> {
         builder.binary(BinOp::Or, is_below, is_above)
     }
 
+    /// Whether a load is inside its buffer in all the iterations that vectors may run. An element is at least as large
+    /// as what is loaded from it.
+    fn stays_inside(&mut self, f: &mut Function, index: usize, buffer: Buffer) -> Value {
+        let (load, last) = (&self.plan.accesses[index], self.plan.trips.clone().offset(-1));
+        let address = load.address.as_ref().expect("an early load has a fixed step");
+        let ends = [&Linear::constant(64, 0), &last].map(|iteration| {
+            let offset = self.evolution.at_iteration(address, iteration).offset(load.offset);
+            self.expander.integer(f, self.evolution, &offset)
+        });
+        let (mut b, word) = (self.expander.builder(f), self.setting.cx.align_of(Type::PTR));
+        let fields = b.cast(CastOp::AddrSpaceCast, buffer.memory, Type::DERIVED);
+        let second_field = b.offset(fields, 8);
+        let (length, first) = (b.load(Type::I64, fields, word), b.load(Type::PTR, second_field, word));
+        let [data, first] = [buffer.data, first].map(|pointer| b.cast(CastOp::PtrToInt, pointer, Type::I64));
+        let (skipped, bytes) = (b.binary(BinOp::Sub, data, first), b.binary_imm(BinOp::Mul, length, load.size));
+        let highest = b.binary_imm(BinOp::Add, bytes, -load.size);
+        // With more iterations than elements, the distance between the ends could wrap.
+        let count = if load.step() == Some(0) { b.int(Type::I64, 1) } else { self.trips };
+        let is_short = b.icmp(IntPred::Ule, count, length);
+        ends.into_iter().fold(is_short, |all, end| {
+            let offset = b.binary(BinOp::Add, skipped, end);
+            let is_inside = b.icmp(IntPred::Ule, offset, highest);
+            b.binary(BinOp::And, all, is_inside)
+        })
+    }
+
     /// Whether a narrow counter stays within its type for as long as vectors run.
     fn never_wraps(&mut self, f: &mut Function, counter: &Recurrence, signed: bool) -> Value {
         let step = counter.step.as_constant().expect("an assumption has a constant step");
@@ -165,12 +195,13 @@ impl Skeleton<'_, '_> {
         builder.icmp(IntPred::Ule, taken, steps)
     }
 
-    /// Adds one vector loop, behind a test that it has a round to run if `is_guarded`, and gives its body.
+    /// Adds one vector loop, behind a test that it has a round to run if `is_guarded`, and gives its latch.
     fn add_loop(&mut self, f: &mut Function, shape: Shape, is_guarded: bool) -> Block {
         let (Setting { cx, current, .. }, plan, guard) = (self.setting, self.plan, self.block);
         let preheader = f.add_block_after(guard);
         let body = f.add_block_after(preheader);
-        let after = f.add_block_after(body);
+        let latch = if plan.guards.all.is_empty() { body } else { f.add_block_after(body) };
+        let after = f.add_block_after(latch);
         self.block = f.add_block_after(after);
         let loc = f.loc(f.terminator(current.latch));
         let mut builder = Builder { f, cx, place: Place::End(guard), loc };
@@ -184,7 +215,7 @@ impl Skeleton<'_, '_> {
         f.set_jump(preheader, body);
         let counter = Builder::at_end(f, cx, body).phi(body, Type::I64, &[(preheader, self.done)]);
 
-        let site = Site { preheader, body, first: self.done, counter, expander: &mut self.expander };
+        let site = Site { preheader, body, latch, after, first: self.done, counter, expander: &mut self.expander };
         let mut emitter = Emitter::new(f, self.setting, self.evolution, plan, shape, Some(site));
         emitter.body(&self.starts);
         let handed_on = plan.delayed.iter().map(|&phi| current.start_and_next(emitter.f, phi).1);
@@ -195,7 +226,8 @@ impl Skeleton<'_, '_> {
         builder.f.set_flags(next, Flags::NUW);
         let goes_on = builder.icmp(IntPred::Ne, next, end);
         builder.branch(goes_on, body, after);
-        builder.f.add_incoming(counter, body, next);
+        builder.f.add_incoming(counter, latch, next);
+        let reached = if latch == body { end } else { builder.phi(after, Type::I64, &[(body, counter), (latch, end)]) };
 
         emitter.place = Place::End(after);
         let totals: Vec<Value> = plan
@@ -218,9 +250,12 @@ impl Skeleton<'_, '_> {
             self.starts.entry(*phi).and_modify(&mut advance);
         }
         self.results.iter_mut().for_each(|result| advance(&mut result.1));
-        // Whichever loops ran, they got this far.
-        self.done = end;
-        body
+        self.done = match is_guarded && latch != body {
+            true => builder.phi(builder.block(), Type::I64, &[(guard, self.done), (after, reached)]),
+            // Whichever loops ran, they got this far.
+            false => reached,
+        };
+        latch
     }
 
     /// Leads from the last vector loop to `original`, the preheader of the original loop, and to the exit.

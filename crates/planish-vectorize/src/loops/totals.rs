@@ -1,6 +1,6 @@
 //! Generates the reductions of a vector loop.
 
-use super::emit::{Emitter, Parts};
+use super::emit::{Emitter, Parts, Site};
 use super::reductions::{Kind, Reduction};
 use planish_ir::{BinOp, CastOp, Flags, IntPred, Intrinsic, Op, Type, Value};
 
@@ -65,6 +65,13 @@ impl Emitter<'_, '_> {
     pub fn close_reduction(&mut self, reduction: &Reduction, start: Value) -> Value {
         use Intrinsic::*;
         let (mut parts, ty, flags) = (self.vector(reduction.next), self.f.ty(reduction.phi), reduction.flags);
+        if let Some(&Site { body, latch, after, .. }) = self.site.as_ref().filter(|site| site.latch != site.body) {
+            // A round that fails a check adds nothing.
+            for (part, before) in parts.iter_mut().zip(self.vector(reduction.phi)) {
+                let ty = self.f.ty(before);
+                *part = self.builder().phi(after, ty, &[(body, before), (latch, *part)]);
+            }
+        }
         let mut kind = reduction.kind;
         if let Kind::Flag(_) = kind {
             let unchanged = self.splat(start, ty);
