@@ -36,6 +36,9 @@ pub enum Command {
         #[command(flatten)]
         emission: crate::emission::Emission,
     },
+    /// Compile a module in memory and run its `main`
+    #[command(args_override_self = true)]
+    Run(crate::run::Program),
     /// Shrink a module while a command still fails on it with the same exit status
     Reduce(crate::reduce::Reduction),
 }

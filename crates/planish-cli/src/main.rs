@@ -5,6 +5,7 @@ mod emission;
 mod failure;
 mod files;
 mod reduce;
+mod run;
 
 use arguments::{Command, Job};
 use failure::Failure;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Reduce(reduction) => reduction.run(),
+        Command::Run(program) => program.run(),
         Command::Opt { job, disable_output, .. } => {
             let optimize = |source: &str, options: &Options| match job.level {
                 Some(_) => planish::optimize_at_level(source, options),
@@ -49,7 +51,7 @@ fn run(command: Command) -> Result<(), Failure> {
 fn run_job<T: AsRef<[u8]>>(
     job: &Job,
     options: &Options,
-    work: impl Fn(&str, &Options) -> Result<Output<T>, planish::Error>,
+    work: impl FnOnce(&str, &Options) -> Result<Output<T>, planish::Error>,
     destination: Option<&Path>,
 ) -> Result<(), Failure> {
     let Some(file) = job.file.as_deref().filter(|_| !job.print_passes) else {

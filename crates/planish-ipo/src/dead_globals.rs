@@ -128,13 +128,11 @@ pub fn merge_constants(module: &mut Module, env: &Environment) -> Result<()> {
 }
 
 /// Hides every definition but `main` and those in `preserved`.
-pub fn internalize(module: &mut Module, preserved: &[String]) {
+pub fn internalize(module: &mut Module, is_preserved: impl Fn(&[u8]) -> bool) {
     let pinned = pinned_globals(&module.cx);
     let stays = |cx: &Context, id: GlobalId| {
         let global = cx.global(id);
-        let is_named = &*global.name == b"main"
-            || global.name.starts_with(b"llvm.")
-            || preserved.iter().any(|name| name.as_bytes() == &*global.name);
+        let is_named = &*global.name == b"main" || global.name.starts_with(b"llvm.") || is_preserved(&global.name);
         is_named || global.is_declaration() || global.linkage == Linkage::AvailableExternally || pinned.contains(&id)
     };
     let ids = module.cx.global_ids().to_vec();

@@ -12,6 +12,7 @@ mod uses;
 mod variables;
 
 pub use cgscc::{CgsccAdaptor, Member, Scc, SccPass};
+pub use dead_globals::internalize;
 
 use planish_ir::{Attr, Error, Module, Result};
 use planish_pass::{Environment, FunctionPass, ModulePass, Params, PassInfo};
@@ -76,7 +77,7 @@ pub static MODULE_PASSES: &[PassInfo<dyn ModulePass>] = &[
     PassInfo::new("internalize", "hides all definitions but `main` and those in `<preserve-gv=f|g>`", |params| {
         let preserved = list_parameter(params, "preserve-gv")?;
         Ok(Box::new(move |module: &mut Module, _: &Environment| {
-            dead_globals::internalize(module, &preserved);
+            dead_globals::internalize(module, |name| preserved.iter().any(|kept| kept.as_bytes() == name));
             Ok(())
         }))
     }),

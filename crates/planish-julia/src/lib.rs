@@ -10,7 +10,7 @@ mod late_gc;
 mod licm;
 mod muladd;
 mod roots;
-mod runtime;
+pub mod runtime;
 mod safepoints;
 mod simd;
 mod spaces;
@@ -20,7 +20,7 @@ mod task;
 use planish_ir::{Context, Function, Module};
 use planish_pass::{Analyses, Environment, FunctionPass, ModulePass, PassInfo};
 use planish_rewrite::loops::LoopPass;
-use runtime::JULIA_1_12;
+use runtime::for_runtime;
 
 type ForFunctions = PassInfo<dyn FunctionPass>;
 type ForModules = PassInfo<dyn ModulePass>;
@@ -41,7 +41,7 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
     )
     .required(),
     ForFunctions::new("FinalLowerGC", "turns frames, allocations and safepoints into the runtime's code", |_| {
-        Ok(Box::new(final_gc::FinalLowerGc(&JULIA_1_12)))
+        Ok(for_runtime(final_gc::FinalLowerGc))
     })
     .required(),
     ForFunctions::new("GCInvariantVerifier", "checks the rules of Julia's address spaces", |params| {
@@ -50,17 +50,17 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
     })
     .required(),
     ForFunctions::new("LateLowerGCFrame", "finds the roots, gives them frame slots, and expands barriers", |_| {
-        Ok(Box::new(late_gc::LateLowerGcFrame(&JULIA_1_12)))
+        Ok(for_runtime(late_gc::LateLowerGcFrame))
     })
     .required(),
     ForFunctions::new("LowerExcHandlers", "turns `julia.except_enter` into a handler and a `setjmp`", |_| {
-        Ok(Box::new(handlers::LowerHandlers(&JULIA_1_12)))
+        Ok(for_runtime(handlers::LowerHandlers))
     })
     .required(),
     ForFunctions::new("LowerPTLSPass", "finds the running task's GC stack", |params| {
         // The getter is called by name in either mode, so an image needs nothing more.
         params.flag("imaging", false);
-        Ok(Box::new(task::LowerTaskAccess(&JULIA_1_12)))
+        Ok(for_runtime(task::LowerTaskAccess))
     })
     .required(),
     ForFunctions::new("PropagateJuliaAddrspaces", "accesses the stack and globals in their own address space", |_| {

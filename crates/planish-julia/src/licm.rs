@@ -1,7 +1,7 @@
 //! `JuliaLICM`: hoists what `licm` cannot, since it has effects: preserve regions, barriers and allocations.
 
 use crate::escape::{Usage, allocated_size};
-use crate::runtime::JULIA_1_12;
+use crate::runtime::Runtime;
 use crate::tags;
 use planish_analysis::facts::is_non_null;
 use planish_ir::{
@@ -24,15 +24,13 @@ pub(crate) fn run(f: &mut Function, cx: &Context, at: &mut LoopContext) -> Resul
             && !f.op(inst).is_terminator()
             && f.call_args(inst).iter().all(|&arg| current.is_invariant(f, arg))
     };
-    let mut collects = None;
+    let (runtime, mut collects) = (Runtime::of(env), None);
     for inst in current.insts(f).filter(is_candidate).collect::<Vec<_>>() {
         let hoisted = match f.intrinsic(inst) {
             Some(GcPreserveBegin) => widen_region(f, current, inst).then_some("a preserve region"),
             Some(GcAllocObj) => hoist_allocation(f, cx, current, inst).then_some("an allocation"),
             // A collection between the barrier and the store would forget the parent.
-            _ if *collects
-                .get_or_insert_with(|| current.insts(f).any(|other| JULIA_1_12.is_safepoint(f, cx, other))) =>
-            {
+            _ if *collects.get_or_insert_with(|| current.insts(f).any(|other| runtime.is_safepoint(f, cx, other))) => {
                 None
             }
             _ if f.block(inst) != current.header

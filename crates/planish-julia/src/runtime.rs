@@ -1,8 +1,11 @@
 //! What lowered code needs to know about a runtime.
 
+use planish_ir::{Context, Function};
+use planish_pass::{Analyses, Environment, FunctionPass};
+
 /// A frame is an array of words: the encoded number of roots, the previous frame, and then the roots. An object's
 /// header is the word before it, and holds its type and the collector's bits.
-pub(crate) struct Runtime {
+pub struct Runtime {
     /// The number of roots is stored shifted left by this.
     pub root_count_shift: u32,
     /// From a task to its GC stack pointer.
@@ -29,7 +32,7 @@ pub(crate) struct Runtime {
     pub entry_points: EntryPoints,
 }
 
-pub(crate) struct EntryPoints {
+pub struct EntryPoints {
     /// `ptr ()`
     pub get_gc_stack: &'static str,
     /// `ptr ()`, for a thread that the runtime has not seen.
@@ -54,7 +57,7 @@ pub(crate) struct EntryPoints {
 
 pub(crate) const FRAME_HEADER_WORDS: i64 = 2;
 
-pub(crate) static JULIA_1_12: Runtime = Runtime {
+pub static JULIA_1_12: Runtime = Runtime {
     root_count_shift: 2,
     gc_stack_in_task: 152,
     thread_in_task: 168,
@@ -93,7 +96,23 @@ pub(crate) static JULIA_1_12: Runtime = Runtime {
     },
 };
 
+/// The pass that `make` gives for the runtime of the module that it runs on.
+pub(crate) fn for_runtime<P: FunctionPass + 'static>(make: fn(&'static Runtime) -> P) -> Box<dyn FunctionPass> {
+    Box::new(move |f: &mut Function, cx: &Context, analyses: &mut Analyses| {
+        make(Runtime::of(analyses.env)).run(f, cx, analyses)
+    })
+}
+
 impl Runtime {
+    /// Makes this the runtime that a run lowers to, in place of Julia's.
+    pub fn select(&'static self, env: &Environment) {
+        env.set_module_facts(Some(self));
+    }
+
+    pub(crate) fn of(env: &Environment) -> &'static Self {
+        env.module_facts::<&'static Self>().map_or(&JULIA_1_12, |selected| *selected)
+    }
+
     /// The offset of the pool, and the size of its cells, for an object of this many bytes with its header.
     pub fn pool_for(&self, bytes: u64) -> Option<(i64, i64)> {
         let class = self.size_classes.iter().position(|&cell| u64::from(cell) >= bytes)?;

@@ -1,7 +1,7 @@
 //! What all the passes of one run share.
 
 use crate::Instrumentation;
-use planish_ir::{Context, Function};
+use planish_ir::{Context, Function, Value};
 use planish_target::{CostModel, Target};
 use std::any::Any;
 use std::sync::{Arc, RwLock};
@@ -17,7 +17,20 @@ pub struct Environment {
     pub vector_interleave: Option<u32>,
     /// `-vector-library=LIBMVEC`
     pub libmvec: bool,
+    pub hooks: Hooks,
     facts: RwLock<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+/// Whether no address derived from one pointer ever meets one derived from the other.
+pub type AliasHook = dyn Fn(&Function, &Context, Value, Value) -> bool + Send + Sync;
+/// Whether to inline the second function into the first. `None` has no opinion.
+pub type InlineHook = dyn Fn(&Function, &Function, &Context) -> Option<bool> + Send + Sync;
+
+/// The questions that the front end answers.
+#[derive(Default)]
+pub struct Hooks {
+    pub are_disjoint: Option<Arc<AliasHook>>,
+    pub should_inline: Option<Box<InlineHook>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,8 +43,17 @@ pub enum Remark {
 
 impl Environment {
     pub fn new(target: Target, costs: &'static dyn CostModel, instrumentation: Instrumentation) -> Self {
-        let facts = RwLock::default();
-        Self { target, costs, instrumentation, vector_width: None, vector_interleave: None, libmvec: false, facts }
+        let (hooks, facts) = Default::default();
+        Self {
+            target,
+            costs,
+            instrumentation,
+            vector_width: None,
+            vector_interleave: None,
+            libmvec: false,
+            hooks,
+            facts,
+        }
     }
 
     /// A module analysis, such as `globals-aa`, that a module pass left for later passes.

@@ -11,7 +11,7 @@ mod registry;
 mod syntax;
 
 pub use analyses::{Analyses, Analysis, DependsOn};
-pub use environment::{Environment, Remark};
+pub use environment::{AliasHook, Environment, Hooks, InlineHook, Remark};
 pub use instrument::{Instrumentation, PassFilter, Printer};
 pub use manager::{FunctionPass, FunctionPipeline, ModulePass, ModulePipeline};
 pub use registry::{Params, PassInfo, Scheduled};

@@ -1,10 +1,12 @@
 //! From text to text, or to an object.
 
-use crate::{Error, Options, emission, history, pipeline, targets};
+use crate::handles::Stamp;
+use crate::plugins::Installed;
+use crate::{Error, Library, Options, Runtime, emission, history, pipeline, targets};
 use planish_format::{ReadOptions, SourceMap};
-use planish_ir::{Context, Function, Module};
-use planish_pass::{Environment, Instrumentation, PassFilter, Printer};
-use planish_target::Target;
+use planish_ir::{AttrSlot, Context, Function, Module};
+use planish_pass::{Environment, Instrumentation, ModulePipeline, PassFilter, Printer};
+use planish_target::{Arch, Target};
 
 /// The product of a run, and what was seen on the way.
 pub struct Output<T> {
@@ -20,7 +22,7 @@ impl<T> Output<T> {
 
     /// The tables that `time_passes` and `stats` ask for. Empty without them.
     pub fn report(&self) -> String {
-        self.run.env.instrumentation.report(self.run.map.instructions)
+        self.run.env.instrumentation.report(self.run.instructions)
     }
 
     /// A self-contained HTML page that shows the function named by `history_of` after each pass that changed it.
@@ -28,6 +30,12 @@ impl<T> Output<T> {
     pub fn history_page(&self) -> Option<String> {
         let watcher = &self.run.env.instrumentation;
         history::page(watcher.record_function.as_deref()?, &watcher.history())
+    }
+}
+
+impl<T> std::fmt::Debug for Output<T> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Output").finish_non_exhaustive()
     }
 }
 
@@ -41,7 +49,10 @@ pub fn optimize(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<St
 
 /// As [`optimize`], but without `options.passes` it runs the pipeline that [`compile`] would.
 pub fn optimize_at_level(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<String>, Error> {
-    let run = Run::start(source.as_ref(), ReadOptions::EVERYTHING, options)?;
+    print_at_level(Run::start(source.as_ref(), ReadOptions::EVERYTHING, options)?, options)
+}
+
+pub(crate) fn print_at_level(run: Run, options: &Options) -> Result<Output<String>, Error> {
     let passes = run.pipeline_text(options);
     run.print_after(&passes, options)
 }
@@ -56,14 +67,21 @@ pub fn compile(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<Vec
         || shown.print_changed
         || shown.history_of.is_some()
         || shown.print_before.len() + shown.print_after.len() > 0;
-    let mut run = Run::start(source.as_ref(), ReadOptions { keep_names, ..ReadOptions::CODE_ONLY }, options)?;
+    emit(Run::start(source.as_ref(), ReadOptions { keep_names, ..ReadOptions::CODE_ONLY }, options)?, options)
+}
+
+pub(crate) fn emit(mut run: Run, options: &Options) -> Result<Output<Vec<u8>>, Error> {
     let product = run.emit(options)?;
     Ok(Output { product, run })
 }
 
-struct Run {
+pub(crate) struct Run {
     module: Module,
-    map: SourceMap,
+    stamp: Stamp,
+    runtime: Option<Runtime>,
+    /// `None` for a module that was built.
+    map: Option<SourceMap>,
+    instructions: usize,
     env: Environment,
 }
 
@@ -71,7 +89,25 @@ impl Run {
     fn start(source: &[u8], reading: ReadOptions, options: &Options) -> Result<Self, Error> {
         let watcher = instrumentation(options);
         let read = watcher.timed("read and verify", || planish_format::read_bytes(source, reading));
-        let (mut module, map) = read.map_err(Error::in_input)?;
+        let (module, map) = read.map_err(Error::in_input)?;
+        let run = Self::new(crate::Module::around(module, Stamp::fresh()), watcher, options)?;
+        Ok(Self { instructions: map.instructions, map: Some(map), ..run })
+    }
+
+    pub fn of_module(mut module: crate::Module, options: &Options) -> Result<Self, Error> {
+        let built = module.ir.get_mut();
+        built.cx.adopt_staged();
+        // C signatures were classified for the module's own target.
+        let differs = |triple: &&String| Arch::of_triple(triple) != crate::module::arch_of(&built.cx);
+        if let Some(triple) = options.triple.as_ref().filter(differs) {
+            return Err(Error::in_options(planish_ir::Error::new(format!("the module is not for `{triple:.80}`"))));
+        }
+        let instructions = built.functions().map(|body| body.all_insts().count()).sum();
+        Ok(Self { instructions, ..Self::new(module, instrumentation(options), options)? })
+    }
+
+    fn new(given: crate::Module, watcher: Instrumentation, options: &Options) -> Result<Self, Error> {
+        let (mut module, stamp, runtime) = (given.ir.into_inner(), given.facts.stamp, given.facts.runtime);
         if let Some(triple) = &options.triple {
             module.cx.triple = triple.clone();
         }
@@ -81,7 +117,17 @@ impl Run {
         let mut env = Environment::new(target, costs, watcher);
         (env.vector_width, env.vector_interleave, env.libmvec) =
             (options.vector_width, options.vector_interleave, options.libmvec);
-        Ok(Self { module, map, env })
+        runtime.iter().for_each(|runtime| runtime.lowered().select(&env));
+        withhold_library(&mut module, &options.tuning.library);
+        Installed { plugins: &options.plugins, module: stamp, runtime: None }.prepare(&mut module, &mut env);
+        Ok(Self { module, stamp, runtime, map: None, instructions: 0, env })
+    }
+
+    fn pipeline(&self, passes: &str, options: &Options) -> Result<ModulePipeline, Error> {
+        let own = Installed { plugins: &options.plugins, module: self.stamp, runtime: self.runtime.as_ref() };
+        let verified = options.diagnostics.verify_output && !passes.trim().is_empty();
+        let passes = format!("{passes}{}", if verified { ",verify" } else { "" });
+        pipeline::build(&passes, options, own).map_err(Error::in_options)
     }
 
     fn pipeline_text(&self, options: &Options) -> String {
@@ -96,13 +142,14 @@ impl Run {
 
     /// Points an error that names a function at the function's definition.
     fn locate(&self, error: planish_ir::Error) -> Error {
+        let Some(map) = &self.map else { return Error::in_input(error) };
         let function = error.function().and_then(|name| self.module.cx.find_global(name));
-        let offset = function.and_then(|id| self.map.offset_of(id));
+        let offset = function.and_then(|id| map.offset_of(id));
         Error::in_input(error.at(offset.unwrap_or(0)))
     }
 
     fn print_after(mut self, passes: &str, options: &Options) -> Result<Output<String>, Error> {
-        let pipeline = pipeline::build(passes, options).map_err(Error::in_options)?;
+        let pipeline = self.pipeline(passes, options)?;
         pipeline.run(&mut self.module, &self.env).map_err(|error| self.locate(error))?;
         let product = self.env.instrumentation.timed("print", || planish_format::print_module(&self.module));
         Ok(Output { product, run: self })
@@ -112,8 +159,23 @@ impl Run {
         let backend = targets::backend(&self.env.target, &self.module.cx.layout).map_err(|error| self.locate(error))?;
         let emitter = emission::Emitter::new(backend, options).map_err(Error::in_options)?;
         let passes = emitter.with_ir_passes(self.pipeline_text(options));
-        let pipeline = pipeline::build(&passes, options).map_err(Error::in_options)?;
+        let pipeline = self.pipeline(&passes, options)?;
         emitter.emit(&mut self.module, &self.env, &pipeline).map_err(|error| self.locate(error))
+    }
+}
+
+/// Gives every definition the attributes of clang's `-fno-builtin`.
+fn withhold_library(module: &mut Module, library: &Library) {
+    let keys: Vec<String> = match library {
+        Library::Complete => return,
+        Library::Without(names) => names.iter().map(|name| format!("no-builtin-{name}")).collect(),
+        Library::Freestanding => vec!["no-builtins".into()],
+    };
+    for id in module.functions().map(Function::id).collect::<Vec<_>>() {
+        let cx = &mut module.cx;
+        cx.global_mut(id).attrs = cx.edit_attrs(cx.global(id).attrs, AttrSlot::Function, |set| {
+            keys.iter().for_each(|key| set.set_string(key, ""))
+        });
     }
 }
 

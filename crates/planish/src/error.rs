@@ -8,6 +8,15 @@ pub struct Error {
 }
 
 impl Error {
+    /// An error of your own, for a pass to end the run with.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::in_input(planish_ir::Error::new(message))
+    }
+
+    pub(crate) fn into_cause(self) -> planish_ir::Error {
+        self.cause
+    }
+
     pub(crate) fn in_input(cause: planish_ir::Error) -> Self {
         Self { cause, in_options: false }
     }

@@ -1,5 +1,6 @@
 //! What a caller can choose.
 
+use crate::Plugins;
 use crate::emission::CodeOptions;
 
 /// How hard to optimize, and for what.
@@ -73,6 +74,10 @@ pub struct Options {
     pub passes: Option<String>,
     /// Pipelines to add to the built-in ones.
     pub extensions: Vec<(ExtensionPoint, String)>,
+    /// Your own passes, analyses and decisions.
+    pub plugins: Plugins,
+    /// Changes to the default pipeline.
+    pub tuning: Tuning,
     /// The target triple. The default is the module's, and then the host's.
     pub triple: Option<String>,
     /// The CPU for functions without a `target-cpu`. The default is `x86-64`.
@@ -87,6 +92,41 @@ pub struct Options {
     pub code: CodeOptions,
     /// What to show of the work.
     pub diagnostics: Diagnostics,
+}
+
+/// Changes to `default<ON>`. `None` leaves the choice to the level, and a parameter in the pipeline's text wins.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The cost below which a call is inlined: 225, or 275 at `O3`, 75 at `Os` and 25 at `Oz`.
+    pub inline_threshold: Option<i32>,
+    /// Unrolls loops.
+    pub unroll: Option<bool>,
+    /// Vectorizes loops. On from `O2`, except at `Oz`.
+    pub vectorize_loops: Option<bool>,
+    /// Interleaves vectorized loops.
+    pub interleave: Option<bool>,
+    /// Vectorizes straight-line code. On from `O2`, except at `Oz`.
+    pub slp: Option<bool>,
+    /// Removes loads that are redundant on some paths.
+    pub load_pre: Option<bool>,
+    /// Merges functions that have the same body. Off at every level.
+    pub merge_functions: Option<bool>,
+    /// The functions that mean what they do in the C library. This holds for any pipeline.
+    pub library: Library,
+}
+
+/// Which functions the optimizer may know by name, as C's. The back end calls `memcpy`, `memmove` and `memset` anyway.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Library {
+    /// All of the C library.
+    #[default]
+    Complete,
+    /// All but these.
+    Without(Vec<String>),
+    /// None.
+    Freestanding,
 }
 
 /// Ways to watch the passes. Dumps and remarks go to standard error. In a list of passes, `all` stands for all.
@@ -107,6 +147,8 @@ pub struct Diagnostics {
     pub missed_remarks: Vec<String>,
     /// Verifies the IR after each pass, and proves each register allocation.
     pub verify_each: bool,
+    /// Verifies the IR once the optimizer is done. The input is always verified.
+    pub verify_output: bool,
     /// Adds the time of each pass to [`Output::report`](crate::Output::report).
     pub time_passes: bool,
     /// Adds the passes' counters to [`Output::report`](crate::Output::report).

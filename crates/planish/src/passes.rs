@@ -68,6 +68,12 @@ fn catalogue() -> Vec<(&'static str, Vec<(&'static str, &'static str)>)> {
     ]
 }
 
+pub(crate) fn is_built_in(name: &str) -> bool {
+    ["module", "cgscc", "function", "loop", "loop-mssa", "require", "print"].contains(&name)
+        || crate::schedules::MARKERS.contains(&name)
+        || catalogue().iter().flat_map(|kind| &kind.1).any(|row| row.0 == name)
+}
+
 /// A list of all the passes, for people to read.
 pub fn describe_passes() -> String {
     let mut text = String::new();

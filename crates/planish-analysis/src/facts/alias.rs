@@ -12,7 +12,7 @@ use planish_ir::{
     Attr, AttrSlot, CastOp, Context, Function, GlobalKind, Intrinsic, MdId, MemoryKind, ModRef, Op, Ordering, Value,
     address_space,
 };
-use planish_pass::Environment;
+use planish_pass::{AliasHook, Environment};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -112,6 +112,7 @@ const REMEMBERED_PAIRS: usize = 64;
 /// Make one for each run of a pass. It stays true through edits that let no uncaptured pointer escape.
 pub struct Aliases {
     globals: Option<Arc<GlobalFacts>>,
+    front_end: Option<Arc<AliasHook>>,
     private: FxHashMap<Value, bool>,
     returns_twice: Option<bool>,
     /// A direct-mapped cache of verdicts, keyed by two metadata nodes and which of three questions. Zero is empty.
@@ -121,7 +122,8 @@ pub struct Aliases {
 impl Aliases {
     pub fn new(env: &Environment) -> Self {
         let verdicts = [(0, false); REMEMBERED_PAIRS];
-        Self { globals: env.module_facts(), private: FxHashMap::default(), returns_twice: None, verdicts }
+        let front_end = env.hooks.are_disjoint.clone();
+        Self { globals: env.module_facts(), front_end, private: FxHashMap::default(), returns_twice: None, verdicts }
     }
 
     /// Whether only pointers visibly based on `object` can reach it while the function runs.
@@ -182,6 +184,9 @@ impl Aliases {
 
     /// For two results of `underlying_object`. This holds across iterations too.
     pub fn objects_are_disjoint(&mut self, f: &Function, cx: &Context, first: Value, second: Value) -> bool {
+        if first != second && self.front_end.as_ref().is_some_and(|are_disjoint| are_disjoint(f, cx, first, second)) {
+            return true;
+        }
         let merges = |object: Value| matches!(f.op(object), Op::Phi | Op::Select);
         if !merges(first) && !merges(second) {
             return self.sources_are_disjoint(f, cx, first, second);

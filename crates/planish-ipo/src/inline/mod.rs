@@ -170,7 +170,10 @@ impl SccPass for Inliner {
                 _ if summary.has_dynamic_slot || (scc.is_recursive && summary.frame > MAX_RECURSIVE_FRAME) => {
                     Some("it would grow the stack")
                 }
-                _ => (!cost::is_within(f, cx, call, callee, &summary, threshold)).then_some("it is too large"),
+                _ => match env.hooks.should_inline.as_ref().and_then(|decide| decide(f, callee, cx)) {
+                    Some(wanted) => (!wanted).then_some("the front end declined"),
+                    None => (!cost::is_within(f, cx, call, callee, &summary, threshold)).then_some("it is too large"),
+                },
             });
             let name = || cx.global(callee.id()).display_name();
             if let Some(reason) = declined {

@@ -24,7 +24,8 @@ pub(super) fn schedule(s: &mut Schedule, params: &Params) -> Result<()> {
     let given: Vec<Level> = Level::ALL.iter().filter(|row| params.flag(row.1, false)).map(|row| row.0).collect();
     let [level] = given[..] else { return Err(Error::new("`default` needs one level, as in `default<O2>`")) };
     let vectorizes = level.speed() >= 2 && level != Level::Oz;
-    let inline_threshold = params.value("inline-threshold")?.unwrap_or(match level {
+    let tuning = &s.options.tuning;
+    let inline_threshold = params.value("inline-threshold")?.or(tuning.inline_threshold).unwrap_or(match level {
         Level::O3 => 275,
         Level::Os => 75,
         Level::Oz => 25,
@@ -33,12 +34,12 @@ pub(super) fn schedule(s: &mut Schedule, params: &Params) -> Result<()> {
     let settings = &Settings {
         level,
         inline_threshold,
-        unroll: params.flag("unroll", true),
-        vectorize_loops: params.flag("vectorize-loops", vectorizes),
-        interleave: params.flag("interleave", true),
-        slp: params.flag("slp", vectorizes),
-        load_pre: params.flag("load-pre", true),
-        merge_functions: params.flag("merge-functions", false),
+        unroll: params.flag("unroll", tuning.unroll.unwrap_or(true)),
+        vectorize_loops: params.flag("vectorize-loops", tuning.vectorize_loops.unwrap_or(vectorizes)),
+        interleave: params.flag("interleave", tuning.interleave.unwrap_or(true)),
+        slp: params.flag("slp", tuning.slp.unwrap_or(vectorizes)),
+        load_pre: params.flag("load-pre", tuning.load_pre.unwrap_or(true)),
+        merge_functions: params.flag("merge-functions", tuning.merge_functions.unwrap_or(false)),
     };
     if level == Level::O0 {
         s.add("annotation2metadata, forceattrs, always-inline");
