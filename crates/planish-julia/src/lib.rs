@@ -73,7 +73,7 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
         Ok(Box::new(shrink_wrap::run))
     }),
     ForFunctions::new("SinkAllocations", "allocates an object only on the paths where it escapes", |_| {
-        Ok(Box::new(sinking::SinkAllocations(&JULIA_1_12)))
+        Ok(for_runtime(sinking::SinkAllocations))
     }),
 ];
 
