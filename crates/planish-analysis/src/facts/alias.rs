@@ -9,8 +9,8 @@ use super::{
     range_of, underlying_object, underlying_objects,
 };
 use planish_ir::{
-    Attr, AttrSlot, CastOp, Context, Function, GlobalKind, Intrinsic, MdId, MemoryKind, ModRef, Op, Ordering, Value,
-    address_space,
+    Attr, AttrSlot, CastOp, Context, Function, GlobalKind, Intrinsic, MdId, MemoryKind, ModRef, Op, Ordering, Type,
+    Value, address_space,
 };
 use planish_pass::{AliasHook, Environment};
 use rustc_hash::FxHashMap;
@@ -170,6 +170,7 @@ impl Aliases {
             }
         } else {
             self.tags_are_disjoint(cx, &first.tags, &second.tags)
+                || are_different_fields(f, first, second)
                 || self.objects_are_disjoint(f, cx, first.object, second.object)
                 || is_too_small(f, cx, first.object, second.size)
                 || is_too_small(f, cx, second.object, first.size)
@@ -228,6 +229,19 @@ impl Aliases {
     #[inline]
     pub fn may_write(&mut self, f: &Function, cx: &Context, inst: Value, location: &Location) -> bool {
         self.effect_within(f, cx, inst, location, ModRef::WRITE).writes()
+    }
+
+    /// As `may_write`, for a load that would be done before `inst` in place of after it. A release orders only what
+    /// comes before it.
+    #[inline]
+    pub fn may_write_before_load(&mut self, f: &Function, cx: &Context, inst: Value, location: &Location) -> bool {
+        match f.op(inst) {
+            Op::Store(access) if access.ordering == Ordering::Release && !access.volatile => {
+                !location.is_constant(f, cx)
+                    && Location::of_access(f, cx, inst).is_none_or(|own| self.may_alias(f, cx, &own, location))
+            }
+            _ => self.may_write(f, cx, inst, location),
+        }
     }
 
     #[inline]
@@ -366,6 +380,18 @@ fn by_indices(f: &Function, cx: &Context, first: &Location, second: &Location) -
         i128::from(low) >= i128::from(first_size) || -i128::from(high) >= i128::from(second_size)
     };
     if bounds.is_some_and(is_apart) { AliasResult::No } else { AliasResult::May }
+}
+
+/// A tracked reference points to the start of its object, so different offsets are apart even in the same one.
+fn are_different_fields(f: &Function, first: &Location, second: &Location) -> bool {
+    let is_field = |place: &Location| {
+        f.ty(place.base) == Type::TRACKED
+            && matches!(f.op(place.base), Op::Arg(_) | Op::Load(_) | Op::Call(_))
+            && place.size.is_some()
+    };
+    is_field(first)
+        && is_field(second)
+        && by_distance(second.offset.wrapping_sub(first.offset), first, second) == AliasResult::No
 }
 
 /// An access cannot be to an object that is smaller than it.

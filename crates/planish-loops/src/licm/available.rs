@@ -39,7 +39,7 @@ fn loaded_before(f: &Function, cx: &Context, current: SimpleLoop, aliases: &mut 
             if base_and_offset(f, cx, f.operand(inst, 0)) == (location.base, location.offset) {
                 return Some(inst);
             }
-        } else if f.may_write(cx, inst) && aliases.may_write(f, cx, inst, &location) {
+        } else if f.may_write(cx, inst) && aliases.may_write_before_load(f, cx, inst, &location) {
             break;
         }
     }

@@ -80,7 +80,15 @@ impl<'a> LoopMemory<'a> {
             }
         };
         let writers = self.writers.take().unwrap_or_default();
-        let is_written = |location| writers.iter().any(|writer| self.effect_on(f, cx, writer, location).writes());
+        let is_written = |location| {
+            writers.iter().any(|writer| {
+                self.effect_on(f, cx, writer, location).writes()
+                    && (self.budget == 0
+                        || self.declares_scopes
+                        || !matches!(f.op(writer.inst), Op::Store(_))
+                        || self.aliases.may_write_before_load(f, cx, writer.inst, location))
+            })
+        };
         let unchanged = !locations.iter().any(is_written);
         self.writers = Some(writers);
         unchanged

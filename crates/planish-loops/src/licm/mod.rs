@@ -48,9 +48,21 @@ impl LoopPass for Licm {
 }
 
 /// Hoists from a loop that has just lost exits.
-pub fn hoist_again(f: &mut Function, cx: &Context, env: &Environment, current: SimpleLoop) {
+pub fn hoist_again(f: &mut Function, cx: &Context, env: &Environment, current: SimpleLoop) -> usize {
     Licm { speculates: true }
-        .hoist(f, cx, current, &mut LoopMemory::new(env, current), &|block| current.runs_each_iteration(block));
+        .hoist(f, cx, current, &mut LoopMemory::new(env, current), &|block| current.runs_each_iteration(block))
+}
+
+/// Promotes memory in a loop that has just lost all its exits but the latch's, which it may share with a copy.
+pub fn promote_again(f: &mut Function, cx: &Context, env: &Environment, current: SimpleLoop) {
+    let stays_put = |inst: Value| matches!(f.op(inst), Op::Store(_)) && current.is_invariant(f, f.operand(inst, 1));
+    if let Some(exit) = current
+        .only_exit(f)
+        .filter(|_| f.op(f.terminator(current.latch)) == Op::CondBr && current.insts(f).any(stays_put))
+    {
+        f.split_preds(exit, &[current.latch]);
+        promote::run(f, cx, current, &mut LoopMemory::new(env, current), &|block| current.runs_each_iteration(block));
+    }
 }
 
 /// For each block of the loop, about what share of the iterations reach it. Empty if that is most for all of them.

@@ -1,7 +1,7 @@
 //! Computes the sums of scalar evolution in a loop's preheader.
 
-use planish_analysis::control::{Atom, Compound, Evolution, Linear};
-use planish_ir::{BinOp, Builder, CastOp, Context, Flags, Function, Intrinsic, Type, Value};
+use planish_analysis::control::{Atom, Compound, Evolution, Linear, Recurrence};
+use planish_ir::{BinOp, Builder, CastOp, Context, Flags, Function, IntPred, Intrinsic, Type, Value, low_mask};
 
 /// Computes each sum once, without flags. A result is poison if a value in the sum is.
 pub struct Expander<'a> {
@@ -113,6 +113,23 @@ impl<'a> Expander<'a> {
     pub fn defined(&mut self, f: &mut Function, evolution: &Evolution, sum: &Linear) -> Value {
         let value = self.integer(f, evolution, sum);
         if evolution.is_defined(f, sum) { value } else { self.builder(f).freeze(value) }
+    }
+
+    /// Whether a narrow counter that the evolution assumed not to wrap keeps to that up to the iteration `last`.
+    pub fn never_wraps(
+        &mut self,
+        f: &mut Function,
+        evolution: &mut Evolution,
+        (counter, signed): (&Recurrence, bool),
+        last: Value,
+    ) -> Value {
+        let step = counter.step.as_constant().expect("an assumption has a constant step");
+        let (start, most) = (evolution.extend(f, &counter.start, signed), low_mask(counter.start.bits) as i64);
+        let lowest = if signed { -(most / 2) - 1 } else { 0 };
+        let room = start.offset(-if step > 0 { lowest + most } else { lowest }).times(-step.signum());
+        let (room, mut builder) = (self.integer(f, evolution, &room), self.builder(f));
+        let steps = builder.binary_imm(BinOp::UDiv, room, step.abs());
+        builder.icmp(IntPred::Ule, last, steps)
     }
 
     /// `sum` itself, or with a base the pointer that many bytes past it.

@@ -155,7 +155,7 @@ impl Walk<'_> {
         let undisturbed = span.0 == span.1
             || place.is_constant(f, cx)
             || ssa.is_undisturbed(f, span, &mut self.options.reach.clone(), |write| {
-                aliases.may_write(f, cx, write, place)
+                aliases.may_write_before_load(f, cx, write, place)
             });
         undisturbed.then_some(access)
     }

@@ -109,7 +109,7 @@ impl Walk<'_> {
                 if last.is_some_and(|access| !f.comes_before(access.inst, write)) {
                     break;
                 }
-                if *budget == 0 || self.memory.aliases.may_write(f, cx, write, place) {
+                if *budget == 0 || self.memory.aliases.may_write_before_load(f, cx, write, place) {
                     return Scan::Clobbered;
                 }
                 *budget -= 1;

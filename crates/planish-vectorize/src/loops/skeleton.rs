@@ -8,8 +8,8 @@ use super::dependences::{Check, Span};
 use super::emit::{Emitter, Shape, Site};
 use super::guards::Buffer;
 use super::plan::{Plan, is_lanewise};
-use planish_analysis::control::{Atom, Evolution, Linear, Recurrence};
-use planish_ir::{BinOp, Block, Builder, CastOp, Flags, Function, IntPred, Place, Type, Value, low_mask};
+use planish_analysis::control::{Atom, Evolution, Linear};
+use planish_ir::{BinOp, Block, Builder, CastOp, Flags, Function, IntPred, Place, Type, Value};
 use planish_rewrite::loops::{Expander, Hints, close_loop, set_odds};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -83,7 +83,8 @@ pub fn build<'e>(
     let mut checks: SmallVec<[Value; 8]> =
         plan.safety.checks.iter().map(|check| skeleton.is_safe(f, check, main)).collect();
     for (counter, signed) in skeleton.evolution.assumptions().to_vec() {
-        checks.push(skeleton.never_wraps(f, &counter, signed));
+        let last = skeleton.expander.builder(f).binary_imm(BinOp::Add, trips, -1);
+        checks.push(skeleton.expander.never_wraps(f, skeleton.evolution, (&counter, signed), last));
     }
     for &(index, buffer) in &plan.guards.early_loads {
         checks.push(skeleton.stays_inside(f, index, buffer));
@@ -177,22 +178,6 @@ impl Skeleton<'_, '_> {
             let is_inside = b.icmp(IntPred::Ule, offset, highest);
             b.binary(BinOp::And, all, is_inside)
         })
-    }
-
-    /// Whether a narrow counter stays within its type for as long as vectors run.
-    fn never_wraps(&mut self, f: &mut Function, counter: &Recurrence, signed: bool) -> Value {
-        let step = counter.step.as_constant().expect("an assumption has a constant step");
-        let (start, most) = (self.evolution.extend(f, &counter.start, signed), low_mask(counter.start.bits) as i64);
-        let lowest = if signed { -(most / 2) - 1 } else { 0 };
-        let room = self.expander.integer(
-            f,
-            self.evolution,
-            &start.offset(-if step > 0 { lowest + most } else { lowest }).times(-step.signum()),
-        );
-        let mut builder = self.expander.builder(f);
-        let (steps, taken) =
-            (builder.binary_imm(BinOp::UDiv, room, step.abs()), builder.binary_imm(BinOp::Add, self.trips, -1));
-        builder.icmp(IntPred::Ule, taken, steps)
     }
 
     /// Adds one vector loop, behind a test that it has a round to run if `is_guarded`, and gives its latch.
