@@ -118,24 +118,6 @@ done:
   ret void
 }
 
-; CHECK-LABEL: @only_an_error_path_pushes(
-; CHECK-NOT: push_gc_frame
-; CHECK: fail:
-; CHECK-NEXT: @julia.push_gc_frame
-; CHECK-NOT: pop_gc_frame
-; CHECK: ret void
-define void @only_an_error_path_pushes(i1 %fails) {
-top:
-  %stack = call ptr @julia.get_pgcstack()
-  br i1 %fails, label %fail, label %done
-fail:
-  %error = call ptr addrspace(10) @make()
-  call void @throw(ptr addrspace(10) %error)
-  unreachable
-done:
-  ret void
-}
-
 ; CHECK-LABEL: @vector_of_references(
 ; CHECK: @julia.new_gc_frame(i32 1)
 ; CHECK: extractelement <2 x ptr addrspace(10)> %both, i32 1

@@ -50,3 +50,19 @@ define half @half_rounds_each_step(half %x, half %y) {
   %rounded = fptrunc float %sum to half
   ret half %rounded
 }
+
+; CHECK-LABEL: @weighted_mean_fits(
+; CHECK-NEXT: ret i1 true
+define i1 @weighted_mean_fits(i32 %a, i32 %b, i32 %c) {
+  %x = sext i32 %a to i64
+  %y = sext i32 %b to i64
+  %z = sext i32 %c to i64
+  %twice = shl i64 %y, 1
+  %part = add i64 %x, %twice
+  %sum = add i64 %part, %z
+  %mean = ashr i64 %sum, 2
+  %narrow = trunc i64 %mean to i32
+  %again = sext i32 %narrow to i64
+  %fits = icmp eq i64 %mean, %again
+  ret i1 %fits
+}

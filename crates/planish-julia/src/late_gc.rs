@@ -15,7 +15,8 @@ pub(crate) struct LateLowerGcFrame(pub &'static Runtime);
 
 impl FunctionPass for LateLowerGcFrame {
     fn run(&self, f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
-        if f.may_hold(Holds::AddressSpace) || f.may_hold(Holds::Aggregate) {
+        // References may be in an `alloca` alone, which callees fill and read.
+        if [Holds::AddressSpace, Holds::Aggregate, Holds::Alloca].into_iter().any(|kind| f.may_hold(kind)) {
             let mut tree = analyses.get::<DomTree>(f, cx);
             if tree.rpo().len() != f.blocks().count() && f.remove_unreachable_blocks() {
                 tree = analyses.get::<DomTree>(f, cx);

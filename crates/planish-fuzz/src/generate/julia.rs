@@ -143,7 +143,9 @@ impl Body<'_> {
         if self.one_in(4) {
             object = self.lonely(&other);
         }
-        let made = match self.rng.u32(..23) {
+        let made = match self.rng.u32(..27) {
+            23 | 24 if depth < 3 => return self.escapes_rarely([object, other], depth + 1),
+            25 if depth < 3 => return self.through_roots(&object, depth + 1),
             22 => self.built_late(&object),
             0..=2 => self.allocate(LINKS, Some([object, other])),
             3 | 4 => self.child_of(&object, LINKS),
@@ -248,6 +250,62 @@ impl Body<'_> {
         effect!(self, "store volatile {object}, {either}, align 8");
         effect!(self, "call void @ijl_gc_collect()");
         value!(self, Type::TRACKED, "load volatile {REF}, ptr {first}, align 8")
+    }
+
+    /// Does `inside` on some paths.
+    fn sometimes(&mut self, inside: impl FnOnce(&mut Self)) {
+        let (condition, [some, join]) = (self.condition(), ["some", "join"].map(|name| self.fresh(name)));
+        effect!(self, "br {condition}, label %{some}, label %{join}");
+        let start = self.edge();
+        self.start_block(&some);
+        self.scoped(inside);
+        effect!(self, "br label %{join}");
+        self.join(&join, &[start, self.edge()]);
+    }
+
+    /// An object that other code sees on some paths only, and that may change before and after.
+    fn escapes_rarely(&mut self, links: [Var; 2], depth: u32) {
+        let object = self.allocate(LINKS, Some(links));
+        for _ in 0..self.rng.u32(1..4) {
+            let (field, number) = (self.field(&object, 2), self.operand(Type::I64));
+            match self.rng.u32(..5) {
+                0 => effect!(self, "store {number}, {field}, align 8, {NUMBER}"),
+                1 => self.sometimes(|body| effect!(body, "store {number}, {field}, align 8, {NUMBER}")),
+                2 => self.statements(1, depth),
+                _ => self.sometimes(|body| {
+                    let call =
+                        format!("call {REF} (ptr, {REF}, ...) @julia.call(ptr @last_argument, {object}, {object})");
+                    let same = value!(body, Type::TRACKED, "{call}");
+                    let child = body.child_of(&same, LINKS);
+                    [&same, &child].into_iter().for_each(|seen| body.observe_object(seen));
+                    let field = body.field(&same, 2);
+                    effect!(body, "store {number}, {field}, align 8, {NUMBER}");
+                }),
+            }
+        }
+        if self.rng.bool() {
+            self.observe_object(&object);
+        }
+        if self.one_in(3) {
+            let (condition, other) = (self.condition(), self.pick(Type::TRACKED));
+            let either = self.select(&condition, &object, &other);
+            self.pool.push(either);
+        }
+    }
+
+    /// An array of roots that alone keeps an object, between two uses on some paths.
+    fn through_roots(&mut self, object: &Var, depth: u32) {
+        let roots = self.alloca(REF);
+        self.sometimes(|body| {
+            let kept = body.lonely(object);
+            effect!(body, "store {kept}, ptr {roots}, align 8");
+            body.sometimes(|body| effect!(body, "call void @ijl_gc_collect()"));
+            body.statements(1, depth);
+            body.sometimes(|body| {
+                let again = value!(body, Type::TRACKED, "call {REF} @last_argument({REF} null, ptr {roots}, i32 1)");
+                body.observe_object(&again);
+            });
+        });
     }
 
     /// A union: a reference that may be null, beside a selector.
