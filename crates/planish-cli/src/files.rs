@@ -9,14 +9,11 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-pub fn read_text(path: &Path) -> Result<String, Failure> {
+pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     let read =
         if is_standard_stream(path) { io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { std::fs::read(path) };
-    String::from_utf8(read.map_err(|error| Failure::of_file(path, error))?).map_err(|error| {
-        let (text, offset) = (String::from_utf8_lossy(error.as_bytes()), error.utf8_error().valid_up_to());
-        Failure::located(path, &text, offset, "expected LLVM's text format, in UTF-8; bitcode is not supported")
-    })
+    read.map_err(|error| Failure::of_file(path, error))
 }
 
 /// A file is replaced only once the new one is whole.

@@ -26,7 +26,7 @@ fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Reduce(reduction) => reduction.run(),
         Command::Opt { job, disable_output, .. } => {
-            let optimize = |source: &str, options: &Options| match job.level {
+            let optimize = |source: &[u8], options: &Options| match job.level {
                 Some(_) => planish::optimize_at_level(source, options),
                 None => planish::optimize(source, options),
             };
@@ -49,7 +49,7 @@ fn run(command: Command) -> Result<(), Failure> {
 fn run_job<T: AsRef<[u8]>>(
     job: &Job,
     options: &Options,
-    work: impl Fn(&str, &Options) -> Result<Output<T>, planish::Error>,
+    work: impl Fn(&[u8], &Options) -> Result<Output<T>, planish::Error>,
     destination: Option<&Path>,
 ) -> Result<(), Failure> {
     let Some(file) = job.file.as_deref().filter(|_| !job.print_passes) else {
@@ -58,7 +58,7 @@ fn run_job<T: AsRef<[u8]>>(
     const STACK_BYTES: usize = 8 << 20;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(job.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
     pool.use_current_thread().build_global().map_err(Failure::new)?;
-    let source = files::read_text(file)?;
+    let source = files::read(file)?;
     let output = work(&source, options).map_err(|error| Failure::of_run(file, &source, &error))?;
     if let Some(function) = &job.watching.dump_html {
         let page =

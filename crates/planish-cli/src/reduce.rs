@@ -22,8 +22,19 @@ pub struct Reduction {
 }
 
 impl Reduction {
+    /// Bitcode is reduced as text.
+    fn text(&self) -> Result<String, Failure> {
+        let source = files::read(&self.file)?;
+        let text = planish::optimize(&source, &planish::Options::default());
+        let text = text.map_err(|error| Failure::of_run(&self.file, &source, &error))?;
+        Ok(match planish_format::is_bitcode(&source) {
+            true => text.product().clone(),
+            false => String::from_utf8_lossy(&source).into_owned(),
+        })
+    }
+
     pub fn run(&self) -> Result<(), Failure> {
-        let (source, folder) = (files::read_text(&self.file)?, tempfile::tempdir().map_err(Failure::new)?);
+        let (source, folder) = (self.text()?, tempfile::tempdir().map_err(Failure::new)?);
         let candidate = folder.path().join("candidate.ll");
         let fill = |word: &OsString| {
             word.to_str().map_or(word.clone(), |text| text.replace("{}", &candidate.to_string_lossy()).into())

@@ -34,7 +34,7 @@ pub use global::*;
 pub use intrinsic::Intrinsic;
 pub use layout::{Align, DataLayout};
 pub use metadata::*;
-pub use module::Module;
+pub use module::{Module, ReadBody};
 pub use op::*;
 pub use types::*;
 pub use verify::{Fault, Verdict, check_function, check_global, check_types, verify_function, verify_module};

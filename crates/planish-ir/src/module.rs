@@ -1,12 +1,19 @@
 //! A context and the function bodies that refer to it.
 
-use crate::{Context, DataLayout, Function, GlobalId, GlobalKind};
+use crate::{Attachment, Context, DataLayout, Function, GlobalId, GlobalKind};
 use cranelift_entity::EntityRef;
 
 pub struct Module {
     pub cx: Context,
     /// Indexed by global; may be shorter than the globals.
     bodies: Vec<Option<Box<Function>>>,
+}
+
+/// A body as a reader gives it.
+pub struct ReadBody {
+    pub function: Box<Function>,
+    /// The function's own metadata, which bitcode keeps with the body.
+    pub attachments: Vec<Attachment>,
 }
 
 impl Module {
@@ -41,6 +48,11 @@ impl Module {
             self.bodies.resize_with(id.index() + 1, || None);
         }
         self.bodies[id.index()] = Some(body);
+    }
+
+    pub fn adopt_body(&mut self, body: ReadBody) {
+        self.cx.global_mut(body.function.id()).attachments = body.attachments;
+        self.set_body(body.function);
     }
 
     /// Lends a body out. The function still counts as defined.

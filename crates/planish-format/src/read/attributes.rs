@@ -4,9 +4,7 @@ use super::constants::decimal_words;
 use super::lexer::Kind;
 use super::parser::{Parser, undefined};
 use crate::spelling::{ACCESSES, CONVENTIONS, MEMORY_KINDS, lookup};
-use planish_ir::{
-    Attr, AttrList, AttrListId, AttrSet, AttrSetId, CallConv, Error, MemoryEffects, MemoryKind, ModRef, Result,
-};
+use planish_ir::{Attr, AttrList, AttrListId, AttrSet, AttrSetId, CallConv, Error, MemoryEffects, MemoryKind, Result};
 
 /// Where attributes stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +86,7 @@ impl Parser<'_, '_> {
             return Ok(true);
         }
         if position == Position::Function
-            && let Some(effects) = self.eat_with(legacy_memory)
+            && let Some(effects) = self.eat_with(crate::upgrade::legacy_memory)
         {
             set.memory = set.memory & effects;
             return Ok(true);
@@ -204,18 +202,4 @@ impl Parser<'_, '_> {
         })?;
         Ok(effects)
     }
-}
-
-/// What LLVM 15 had in place of `memory(...)`.
-fn legacy_memory(word: &str) -> Option<MemoryEffects> {
-    let only = |kind| MemoryEffects::only(kind, ModRef::READ_WRITE);
-    Some(match word {
-        "readnone" => MemoryEffects::NONE,
-        "readonly" => MemoryEffects::everywhere(ModRef::READ),
-        "writeonly" => MemoryEffects::everywhere(ModRef::WRITE),
-        "argmemonly" => only(MemoryKind::Argument),
-        "inaccessiblememonly" => only(MemoryKind::Inaccessible),
-        "inaccessiblemem_or_argmemonly" => only(MemoryKind::Inaccessible) | only(MemoryKind::Argument),
-        _ => return None,
-    })
 }

@@ -231,7 +231,7 @@ impl<'a, 'c> BodyParser<'a, 'c> {
             let (start, (kind, node)) = (self.start(), self.attachment()?);
             if kind != Word::DBG {
                 all.retain(|known| known.0 != kind);
-                all.push((kind, if kind == Word::TBAA { self.upgrade_access_tag(node) } else { node }));
+                all.push((kind, if kind == Word::TBAA { crate::upgrade::access_tag(self.cx, node) } else { node }));
             } else if matches!(self.cx.md(node), Metadata::Location { .. }) {
                 self.f.set_loc(inst, Some(node));
             } else {

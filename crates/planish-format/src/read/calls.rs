@@ -3,14 +3,12 @@
 use super::body::BodyParser;
 use super::instructions::Parsed;
 use super::lexer::{Kind, Token};
-use crate::spelling::{dropped_argument, retired_argument};
+use crate::upgrade::{self, Operands};
 use planish_ir::{
-    AttrList, AttrListId, AttrSetId, CallInfo, DebugArg, DebugRecord, Error, Global, GlobalId, InlineAsm, Intrinsic,
-    Op, Result, TailKind, Type, TypeKind, Value, Word, check_global,
+    AttrList, AttrListId, CallInfo, DebugArg, DebugRecord, Error, Global, GlobalId, InlineAsm, Intrinsic, Op, Result,
+    TailKind, Type, TypeKind, Value, Word, check_global,
 };
 use smallvec::{SmallVec, smallvec};
-
-type Operands = SmallVec<[Value; 8]>;
 
 impl<'a> BodyParser<'a, '_> {
     /// `None` for a call that stands for a debug record.
@@ -48,7 +46,7 @@ impl<'a> BodyParser<'a, '_> {
             Ok(())
         })?;
         if let Some((_, intrinsic)) = named {
-            self.upgrade_arguments(intrinsic, &mut operands, &mut attrs);
+            upgrade::intrinsic_arguments(&mut self.f, cx, intrinsic, &mut operands, &mut attrs);
         }
         attrs.function = self.function_attributes()?;
         let ty = if written.kind() == TypeKind::Function { written } else { self.inferred_type(written, &operands)? };
@@ -95,18 +93,6 @@ impl<'a> BodyParser<'a, '_> {
         let id = cx.declare(name.text, || Global::function(name.text, ty, AttrListId::EMPTY));
         check_global(cx, id).map_err(|message| Error::new(message).at(name.start))?;
         Ok(self.f.global(cx, id))
-    }
-
-    fn upgrade_arguments(&mut self, intrinsic: Intrinsic, operands: &mut Operands, attrs: &mut AttrList) {
-        if let Some(position) = retired_argument(intrinsic, attrs.params.len()) {
-            operands.remove(1 + position);
-            attrs.params.remove(position);
-        }
-        let dropped = dropped_argument(intrinsic).filter(|dropped| dropped.2 == operands.len());
-        let (cx, Some((position, ty, _))) = (self.cx, dropped) else { return };
-        let align = |pointer: usize| cx.attr_set(attrs.params[pointer]).align.map_or(1, |align| align.bytes() as i64);
-        operands.insert(1 + position, self.f.int(cx, ty, position.checked_sub(1).map_or(-1, align)));
-        attrs.params.insert(position, AttrSetId::EMPTY);
     }
 
     fn bundles(&mut self, operands: &mut Operands) -> Result<SmallVec<[(Word, u32); 2]>> {
@@ -180,7 +166,7 @@ impl<'a> BodyParser<'a, '_> {
             loc = loc.or((kind == Word::DBG).then_some(node));
         }
         let info = CallInfo { ty: self.cx.global(id).ty, attrs: self.intern_attributes(attrs), tail };
-        let kind = self.cx.word(&intrinsic.name().replace("llvm.dbg.", "dbg_"));
+        let kind = upgrade::debug_record_kind(self.cx, intrinsic);
         self.keep_record(DebugRecord { kind, args, loc, call: Some((id, info)) });
         Ok(())
     }

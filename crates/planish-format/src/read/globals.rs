@@ -4,10 +4,10 @@
 use super::lexer::{Kind, Name, Token};
 use super::outline::Span;
 use super::parser::{Parser, undefined};
-use crate::spelling::{DROPS_ARGUMENTS, dropped_argument, retired_argument};
+use crate::spelling::DROPS_ARGUMENTS;
 use planish_ir::{
-    AttrList, AttrSetId, Comdat, Constant, DllStorage, Error, Global, GlobalKind, Linkage, Result, TlsModel, Type,
-    UnnamedAddr, Visibility,
+    AttrList, Comdat, Constant, DllStorage, Error, Global, GlobalKind, Linkage, Result, TlsModel, Type, UnnamedAddr,
+    Visibility,
 };
 
 /// What the first step leaves for the second.
@@ -120,21 +120,9 @@ impl<'a> Parser<'a, '_> {
 
     /// Gives an intrinsic that another version of LLVM declares differently the parameters that the IR has.
     fn upgrade_intrinsic(&mut self, global: &mut Global) {
-        let (Some(intrinsic), signature) = (global.intrinsic, self.cx.signature(global.ty)) else { return };
-        let (mut params, mut attrs) = (signature.params.to_vec(), self.cx.attr_list(global.attrs).clone());
-        attrs.params.resize(params.len(), AttrSetId::EMPTY);
-        if let Some((position, ty, _)) = dropped_argument(intrinsic).filter(|dropped| dropped.2 == params.len() + 1) {
+        if crate::upgrade::intrinsic_declaration(self.cx, global) {
             self.saw_dialect(DROPS_ARGUMENTS);
-            params.insert(position, ty);
-            attrs.params.insert(position, AttrSetId::EMPTY);
-        } else if let Some(position) = retired_argument(intrinsic, params.len()) {
-            params.remove(position);
-            attrs.params.remove(position);
-        } else {
-            return;
         }
-        global.ty = self.cx.function_type(signature.result, &params, signature.variadic);
-        global.attrs = self.intern_attributes(attrs);
     }
 
     /// The second step. It stops at a function's body.

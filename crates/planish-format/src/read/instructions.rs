@@ -3,8 +3,8 @@
 use super::body::BodyParser;
 use super::lexer::{Kind, Token, split_number};
 use planish_ir::{
-    Access, Align, BinOp, Block, CastOp, ConstKind, Error, Flags, FloatPred, IndexList, IntPred, Op, Ordering, Place,
-    Result, RmwOp, SyncScope, TailKind, Type, Value,
+    Access, Align, BinOp, Block, CastOp, Error, Flags, FloatPred, IntPred, Op, Ordering, Place, Result, RmwOp,
+    SyncScope, TailKind, Type, Value,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -219,14 +219,7 @@ impl BodyParser<'_, '_> {
         let operands = [self.typed_value()?, self.next_typed_value()?];
         self.expect(b',')?;
         let (start, mask, source) = (self.start(), self.typed_constant()?, self.f.ty(operands[0]));
-        let lane = |index| match self.cx.const_member(mask, index)?.kind {
-            ConstKind::Int(lane) => Some(lane.min(u64::from(u32::MAX - 1)) as u32),
-            ConstKind::Undef | ConstKind::Poison => Some(IndexList::POISON_LANE),
-            _ => None,
-        };
-        let lanes: Option<Vec<u32>> = (0..mask.ty.lanes().into()).map(lane).collect();
-        let lanes = lanes.filter(|_| source.is_vector() && mask.ty.is_vector() && mask.ty.scalar() == Type::I32);
-        let lanes = lanes.ok_or_else(|| Error::new("a shuffle takes vectors and a constant `i32` mask").at(start))?;
+        let lanes = crate::upgrade::shuffle_lanes(self.cx, source, mask).map_err(|error| error.at(start))?;
         self.finish(Op::Shuffle(self.cx.index_list(&lanes)), source.with_lanes(mask.ty.lanes()), Flags::NONE, &operands)
     }
 

@@ -3,7 +3,7 @@
 use super::lexer::{Kind, split_number};
 use super::outline::Span;
 use super::parser::{Parser, Symbols, undefined};
-use planish_ir::{Attachment, Error, Field, Location, MdId, Metadata, Result, Type, Word};
+use planish_ir::{Attachment, Error, Field, Location, MdId, Metadata, Result, Word};
 
 impl Symbols<'_> {
     /// Reads a whole definition of a `DILocation` just as LLVM prints it. Most nodes are these.
@@ -38,18 +38,6 @@ impl Parser<'_, '_> {
         };
         self.next();
         Ok((kind, self.node()?))
-    }
-
-    /// An old type-based tag is the type's node itself, perhaps with a flag for constant memory.
-    #[inline]
-    pub fn upgrade_access_tag(&self, tag: MdId) -> MdId {
-        let (cx, items) = (self.cx, self.cx.md_items(tag));
-        if !matches!(items.first(), Some(&Some(name)) if cx.md_as_string(name).is_some()) {
-            return tag;
-        }
-        let ty = if items.len() == 3 { cx.md_tuple(items[..2].iter().flatten().copied()) } else { tag };
-        let zero = cx.md_value(cx.const_int(Type::I64, 0));
-        cx.md_tuple([ty, ty, zero].into_iter().chain(cx.md_item(tag, 2)))
     }
 
     /// A reference to a node, or a node in place.

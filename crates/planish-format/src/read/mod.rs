@@ -18,15 +18,9 @@ use globals::Header;
 use lexer::{Kind, Lexer};
 use outline::{Outline, Span};
 use parser::{Memo, Parser, Symbols, redefined, undefined};
-use planish_ir::{
-    ComdatKind, Context, DataLayout, Dialect, EntityRef, Error, GlobalId, Intrinsic, MdId, Module, Result,
-};
+use planish_ir::{ComdatKind, Context, DataLayout, Dialect, EntityRef, Error, GlobalId, MdId, Module, Result};
 use rayon::prelude::*;
 use std::collections::hash_map::Entry;
-
-/// How deeply types, constants and metadata written in place may nest.
-pub const MAX_NESTING: u32 = 256;
-pub const MAX_TYPE_BYTES: u64 = 1 << 47;
 
 /// What to keep beyond what the code needs.
 #[derive(Clone, Copy)]
@@ -48,6 +42,10 @@ pub struct SourceMap {
 }
 
 impl SourceMap {
+    pub(crate) fn of_bitcode(instructions: usize) -> Self {
+        Self { instructions, starts: Vec::new() }
+    }
+
     /// Where a global's definition starts.
     pub fn offset_of(&self, id: GlobalId) -> Option<usize> {
         self.starts.get(id.index()).copied()
@@ -69,7 +67,7 @@ pub fn read_module(source: &str, options: ReadOptions) -> Result<(Module, Source
     }
     let instructions = reader.read_bodies(&headers, options)?;
     reader.module.cx.adopt_staged();
-    reader.remangle_intrinsics();
+    crate::upgrade::remangle_intrinsics(&mut reader.module.cx);
     reader.module.cx.dialect = reader.module.cx.dialect.max(Dialect(reader.memo.dialect));
     Ok((reader.module, SourceMap { instructions, starts }))
 }
@@ -250,25 +248,6 @@ impl<'a> Reader<'a> {
             *self.module.cx.global_mut(id) = global;
         }
         Ok(())
-    }
-
-    /// With typed pointers, an intrinsic's name spelled what its pointers point to.
-    fn remangle_intrinsics(&mut self) {
-        let cx = &mut self.module.cx;
-        let names_pointee = |part: &[u8]| {
-            part.iter().skip_while(|&&byte| byte != b'p').skip(1).skip_while(|byte| byte.is_ascii_digit()).count() > 0
-        };
-        for id in cx.global_ids().to_vec() {
-            let global = cx.global(id);
-            let overloads = |intrinsic: &Intrinsic| {
-                global.name[intrinsic.name().len()..].split(|&byte| byte == b'.').any(names_pointee)
-            };
-            let intrinsic = global.intrinsic.filter(|&intrinsic| intrinsic != Intrinsic::Unknown).filter(overloads);
-            let name = intrinsic.and_then(|intrinsic| intrinsic.mangled_name(cx, global.ty));
-            if let Some(name) = name.filter(|name| cx.find_global(name).is_none()) {
-                cx.rename_global(id, name.as_bytes());
-            }
-        }
     }
 
     fn read_bodies(&mut self, headers: &[Header<'a>], options: ReadOptions) -> Result<usize> {

@@ -1,8 +1,8 @@
 //! The parser's state, and the small steps that all its parts take.
 
-use super::MAX_NESTING;
 use super::lexer::{Kind, Lexer, Name, Token};
 use super::outline::Span;
+use crate::MAX_NESTING;
 use planish_ir::{
     Align, AttrList, AttrListId, AttrSet, AttrSetId, ComdatKind, Context, Error, GlobalId, MdId, Result, Type, Word,
 };

@@ -2,8 +2,8 @@
 
 use super::lexer::{Kind, Lexer, Name, Token, split_number};
 use super::parser::{Parser, undefined};
-use super::{MAX_NESTING, MAX_TYPE_BYTES};
-use planish_ir::{Error, MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_LANES, Result, StructType, Type, TypeKind};
+use crate::limits;
+use planish_ir::{Error, MAX_ADDRESS_SPACE, MAX_INT_BITS, Result, StructType, Type, TypeKind};
 use smallvec::SmallVec;
 
 fn simple_type(word: &str) -> Option<Type> {
@@ -112,10 +112,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub fn check_result_type(&self, result: Type) -> Result<()> {
-        match result.kind() {
-            TypeKind::Function | TypeKind::Label | TypeKind::Metadata => Err(self.error("invalid result type")),
-            _ => Ok(()),
-        }
+        limits::check_result(result).map(drop).map_err(|error| error.at(self.start()))
     }
 
     fn compound_type(&mut self) -> Result<Type> {
@@ -135,10 +132,8 @@ impl<'a> Parser<'a, '_> {
                 self.expect(if open == b'[' { b']' } else { b'>' })?;
                 if open == b'[' {
                     self.cx.array_type(element, count)
-                } else if (1..=MAX_LANES.into()).contains(&count) && !element.is_vector() && !element.is_aggregate() {
-                    element.with_lanes(count as u32)
                 } else {
-                    return Err(Error::new(format!("a vector has 1 to {MAX_LANES} scalars")).at(token.start));
+                    limits::vector_type(element, count).map_err(|error| error.at(token.start))?
                 }
             }
             Kind::Word if token.text.strip_prefix('i').is_some_and(|rest| rest.starts_with(char::is_numeric)) => {
@@ -146,25 +141,12 @@ impl<'a> Parser<'a, '_> {
             }
             _ => return Err(self.expected("a type")),
         };
-        self.within_limits(ty, token.start)
-    }
-
-    fn within_limits(&self, ty: Type, start: usize) -> Result<Type> {
-        if self.cx.size_of(ty) > MAX_TYPE_BYTES {
-            return Err(Error::new(format!("a type can take at most {MAX_TYPE_BYTES} bytes")).at(start));
-        }
-        if self.cx.type_depth(ty) > MAX_NESTING {
-            return Err(Error::new(format!("this type nests more than {MAX_NESTING} deep")).at(start));
-        }
-        Ok(ty)
+        limits::check_type(self.cx, ty).map_err(|error| error.at(token.start))
     }
 
     fn member_type(&mut self) -> Result<Type> {
-        let (start, ty) = (self.start(), self.value_type()?);
-        if ty == Type::METADATA || ty == Type::TOKEN {
-            return Err(Error::new(format!("{ty:?} cannot be part of another type")).at(start));
-        }
-        Ok(ty)
+        let start = self.start();
+        limits::check_member(self.value_type()?).map_err(|error| error.at(start))
     }
 
     fn struct_type(&mut self, name: Option<Box<[u8]>>) -> Result<Type> {
@@ -233,7 +215,7 @@ impl<'a> Parser<'a, '_> {
             parser.any_type()?
         };
         parser.expect_end()?;
-        let ty = parser.within_limits(ty, span.start)?;
+        let ty = limits::check_type(parser.cx, ty).map_err(|error| error.at(span.start))?;
         Ok(*known.get_or_init(|| ty))
     }
 }
