@@ -1,7 +1,7 @@
 //! `annotation2metadata` and `annotation-remarks`: what became of the code that a front end marked.
 
 use planish_ir::{Compound, ConstKind, Constant, Context, Function, GlobalId, Module, Result, Word};
-use planish_pass::{Analyses, Environment, Remark};
+use planish_pass::{Analyses, Environment, Remark, Streamable};
 use std::collections::BTreeMap;
 
 const REMARKS: &str = "annotation-remarks";
@@ -14,8 +14,14 @@ fn annotation(cx: &Context, entry: Constant) -> Option<(GlobalId, String)> {
     Some((global(0)?, String::from_utf8_lossy(text).trim_end_matches('\0').into()))
 }
 
+pub(crate) const ANNOTATION_TO_METADATA: Streamable = Streamable {
+    run: annotation_to_metadata,
+    streams: |_, env| !env.instrumentation.remarks.matches(REMARKS),
+    start: |_| Ok(()),
+};
+
 /// Marks the instructions only if the remarks are asked for, since nothing else reads the marks.
-pub fn annotation_to_metadata(module: &mut Module, env: &Environment) -> Result<()> {
+fn annotation_to_metadata(module: &mut Module, env: &Environment) -> Result<()> {
     let list = module.cx.find_global("llvm.global.annotations").and_then(|id| module.cx.global(id).operand());
     let Some(list) = list.filter(|_| env.instrumentation.remarks.matches(REMARKS)) else { return Ok(()) };
     for index in 0..module.cx.member_count(list.ty) {

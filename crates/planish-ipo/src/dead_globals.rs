@@ -1,9 +1,9 @@
 //! Passes that remove globals or their definitions.
 
 use planish_ir::{
-    Constant, Context, EntityRef, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Result, UnnamedAddr,
+    Constant, Context, Function, Global, GlobalId, GlobalKind, Linkage, Module, Op, Reach, Result, UnnamedAddr,
 };
-use planish_pass::Environment;
+use planish_pass::{Analyses, Environment, Stream, Streamable};
 use rustc_hash::FxHashMap;
 
 fn visit_referenced(f: &Function, cx: &Context, visit: &mut impl FnMut(GlobalId)) {
@@ -19,39 +19,40 @@ fn visit_referenced(f: &Function, cx: &Context, visit: &mut impl FnMut(GlobalId)
 /// Removes the globals that `is_candidate` accepts, that may be dropped, and that nothing which stays refers to.
 pub(crate) fn remove_unused(module: &mut Module, is_candidate: impl Fn(&Context, &Global) -> bool) -> usize {
     module.cx.adopt_staged();
-    let cx = &module.cx;
-    let may_go = |id: &GlobalId| {
-        let global = cx.global(*id);
-        let is_debug_marker = global.name.starts_with(b"llvm.dbg.");
-        (global.linkage.is_discardable() || global.is_declaration()) && !is_debug_marker && is_candidate(cx, global)
-    };
-    let mut pending: Vec<GlobalId> = cx.global_ids().iter().copied().filter(|id| !may_go(id)).collect();
-    if pending.len() == cx.global_ids().len() {
+    let mut reach = Reach::new(&module.cx, is_candidate);
+    if reach.has_reached_all() {
         return 0;
     }
-    let (mut live, mut groups) = (vec![false; cx.global_count()], FxHashMap::<&[u8], Vec<GlobalId>>::default());
-    pending.iter().for_each(|id| live[id.index()] = true);
-    for &id in cx.global_ids() {
-        cx.global(id).comdat.iter().for_each(|comdat| groups.entry(&comdat.name).or_default().push(id));
+    while let Some(id) = reach.next() {
+        module.body(id).into_iter().for_each(|f| visit_referenced(f, &module.cx, &mut |id| reach.keep(id)));
     }
-    while let Some(id) = pending.pop() {
-        let mut keep = |id: GlobalId| pending.extend((!std::mem::replace(&mut live[id.index()], true)).then_some(id));
-        let global = cx.global(id);
-        global.operand().into_iter().for_each(|operand| cx.visit_globals(operand, &mut keep));
-        module.body(id).into_iter().for_each(|f| visit_referenced(f, cx, &mut keep));
-        global.comdat.iter().filter_map(|comdat| groups.remove(&*comdat.name)).flatten().for_each(keep);
-    }
-    let count = cx.global_ids().len();
-    module.retain_globals(|id| live[id.index()]);
+    let (live, count) = (reach.finish(), module.cx.global_ids().len());
+    module.retain_globals(|id| live.contains(id));
     count - module.cx.global_ids().len()
 }
 
-pub fn globaldce(module: &mut Module, env: &Environment) -> Result<()> {
+pub(crate) const GLOBALDCE: Streamable = Streamable {
+    run: globaldce,
+    streams: |_, _| true,
+    start: |stream| {
+        stream.drop_unused(|_, _| true);
+        Ok(())
+    },
+};
+
+/// An unused declaration leaves no trace in an object anyway.
+pub(crate) const STRIP_DEAD_PROTOTYPES: Streamable =
+    Streamable { run: strip_dead_prototypes, streams: |_, _| true, start: |_| Ok(()) };
+
+pub(crate) const MERGE_CONSTANTS: Streamable =
+    Streamable { run: merge_constants, streams: |_, _| true, start: start_merging_constants };
+
+fn globaldce(module: &mut Module, env: &Environment) -> Result<()> {
     env.count("globaldce", "globals removed", remove_unused(module, |_, _| true));
     Ok(())
 }
 
-pub fn strip_dead_prototypes(module: &mut Module, env: &Environment) -> Result<()> {
+fn strip_dead_prototypes(module: &mut Module, env: &Environment) -> Result<()> {
     env.count(
         "strip-dead-prototypes",
         "declarations removed",
@@ -82,9 +83,19 @@ pub(crate) fn replace_globals(module: &mut Module, replacements: &FxHashMap<Glob
     if replacements.is_empty() {
         return;
     }
-    let replace = |id: GlobalId| replacements.get(&id).copied();
     let (bodies, cx) = module.functions_mut();
-    bodies.into_iter().for_each(|f| f.map_constants(cx, |constant| cx.replace_globals(constant, &replace)));
+    bodies.into_iter().for_each(|f| replace_in_body(f, cx, replacements));
+    replace_in_globals(module, replacements);
+}
+
+fn replace_in_body(f: &mut Function, cx: &Context, replacements: &FxHashMap<GlobalId, Constant>) {
+    if f.may_name(cx, |id| replacements.contains_key(&id)) {
+        f.map_constants(cx, |constant| cx.replace_globals(constant, &|id| replacements.get(&id).copied()));
+    }
+}
+
+fn replace_in_globals(module: &mut Module, replacements: &FxHashMap<GlobalId, Constant>) {
+    let replace = |id: GlobalId| replacements.get(&id).copied();
     for id in module.cx.global_ids().to_vec() {
         if let Some(new) = module.cx.global(id).operand().map(|operand| module.cx.replace_globals(operand, &replace)) {
             module.cx.global_mut(id).operand_mut().into_iter().for_each(|operand| *operand = new);
@@ -101,7 +112,28 @@ pub(crate) fn pinned_globals(cx: &Context) -> Vec<GlobalId> {
     pinned
 }
 
-pub fn merge_constants(module: &mut Module, env: &Environment) -> Result<()> {
+fn merge_constants(module: &mut Module, env: &Environment) -> Result<()> {
+    let replacements = equal_constants(module, env);
+    replace_globals(module, &replacements);
+    module.retain_globals(|id| !replacements.contains_key(&id));
+    Ok(())
+}
+
+fn start_merging_constants(stream: &mut Stream) -> Result<()> {
+    let replacements = equal_constants(stream.module, stream.env);
+    if !replacements.is_empty() {
+        replace_in_globals(stream.module, &replacements);
+        stream.module.retain_globals(|id| !replacements.contains_key(&id));
+        stream.each_body(move |f: &mut Function, cx: &Context, _: &mut Analyses| {
+            replace_in_body(f, cx, &replacements);
+            Ok(())
+        });
+    }
+    Ok(())
+}
+
+/// The constant that stands for each one that can go.
+fn equal_constants(module: &mut Module, env: &Environment) -> FxHashMap<GlobalId, Constant> {
     let (mut first_with, mut replacements, pinned) =
         (FxHashMap::default(), FxHashMap::default(), pinned_globals(&module.cx));
     for id in module.cx.global_ids().to_vec() {
@@ -121,10 +153,8 @@ pub fn merge_constants(module: &mut Module, env: &Environment) -> Result<()> {
             replacements.insert(id, module.cx.const_global(kept));
         }
     }
-    replace_globals(module, &replacements);
-    module.retain_globals(|id| !replacements.contains_key(&id));
     env.count("constmerge", "constants merged", replacements.len());
-    Ok(())
+    replacements
 }
 
 /// Hides every definition but `main` and those in `preserved`.

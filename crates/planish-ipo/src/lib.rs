@@ -36,19 +36,19 @@ pub static SCC_PASSES: &[PassInfo<dyn SccPass>] = &[
 
 pub static MODULE_PASSES: &[PassInfo<dyn ModulePass>] = &[
     PassInfo::<dyn ModulePass>::new("always-inline", "inlines the calls marked `alwaysinline`", |_| {
-        Ok(Box::new(inline::always_inline))
+        Ok(Box::new(inline::ALWAYS_INLINE))
     })
     .required(),
     PassInfo::new(
         "annotation2metadata",
         "marks the instructions of annotated functions, for `annotation-remarks`",
-        |_| Ok(Box::new(annotations::annotation_to_metadata)),
+        |_| Ok(Box::new(annotations::ANNOTATION_TO_METADATA)),
     ),
     PassInfo::new("called-value-propagation", "lists the functions that an indirect call can reach", |_| {
         Ok(Box::new(variables::called_value_propagation))
     }),
     PassInfo::new("constmerge", "merges equal constants whose address does not matter", |_| {
-        Ok(Box::new(dead_globals::merge_constants))
+        Ok(Box::new(dead_globals::MERGE_CONSTANTS))
     }),
     PassInfo::new("deadargelim", "removes the unused parameters and results of internal functions", |_| {
         Ok(Box::new(arguments::deadargelim))
@@ -58,12 +58,9 @@ pub static MODULE_PASSES: &[PassInfo<dyn ModulePass>] = &[
     }),
     PassInfo::new("forceattrs", "sets function attributes, as in `<add=f:noinline|cold;remove=g:optnone>`", |params| {
         let requests = [attribute_requests(params, "add")?, attribute_requests(params, "remove")?].concat();
-        Ok(Box::new(move |module: &mut Module, _: &Environment| {
-            attributes::force_attrs(module, &requests);
-            Ok(())
-        }))
+        Ok(Box::new(ForceAttributes(requests)))
     }),
-    PassInfo::new("globaldce", "removes the globals that nothing uses", |_| Ok(Box::new(dead_globals::globaldce))),
+    PassInfo::new("globaldce", "removes the globals that nothing uses", |_| Ok(Box::new(dead_globals::GLOBALDCE))),
     PassInfo::new("globalopt", "makes unwritten variables constant, and drops writes to unread ones", |_| {
         Ok(Box::new(variables::globalopt))
     }),
@@ -90,9 +87,22 @@ pub static MODULE_PASSES: &[PassInfo<dyn ModulePass>] = &[
         Ok(Box::new(attributes::rpo_function_attrs))
     }),
     PassInfo::new("strip-dead-prototypes", "removes unused declarations", |_| {
-        Ok(Box::new(dead_globals::strip_dead_prototypes))
+        Ok(Box::new(dead_globals::STRIP_DEAD_PROTOTYPES))
     }),
 ];
+
+struct ForceAttributes(Vec<(Option<String>, Attr, bool)>);
+
+impl ModulePass for ForceAttributes {
+    fn run(&self, module: &mut Module, _: &Environment) -> Result<()> {
+        attributes::force_attrs(module, &self.0);
+        Ok(())
+    }
+
+    fn streams(&self, _: &Module, _: &Environment) -> bool {
+        self.0.is_empty()
+    }
+}
 
 fn list_parameter(params: &Params, name: &'static str) -> Result<Vec<String>> {
     Ok(params.value::<String>(name)?.iter().flat_map(|list| list.split('|')).map(String::from).collect())

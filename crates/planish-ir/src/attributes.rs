@@ -270,6 +270,11 @@ impl Context {
         AttrListId(self.attr_lists.intern(list))
     }
 
+    /// Every list that was ever made, in no fixed order.
+    pub fn attr_list_ids(&self) -> impl Iterator<Item = AttrListId> + use<> {
+        (0..self.attr_lists.items.len()).map(AttrListId)
+    }
+
     #[inline]
     pub fn attr_set(&self, id: AttrSetId) -> &AttrSet {
         self.attr_sets.get(id.0)

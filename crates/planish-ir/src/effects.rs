@@ -2,8 +2,34 @@
 
 use crate::{
     Attr, AttrListId, AttrSet, AttrSlot, BinOp, CallConv, Context, Function, Intrinsic, MemoryEffects, ModRef, Op,
-    Value, Word,
+    Type, TypeKind, Value, Word,
 };
+
+impl Context {
+    /// Address spaces do not count: a body may have lost Julia's while its callees still have them.
+    #[inline]
+    fn is_callable_as(&self, own: Type, called: Type) -> bool {
+        own == called || (own.kind() == TypeKind::Function && self.differ_only_in_spaces(own, called))
+    }
+
+    fn differ_only_in_spaces(&self, a: Type, b: Type) -> bool {
+        let all = |a: &[Type], b: &[Type]| {
+            a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| a == b || self.differ_only_in_spaces(a, b))
+        };
+        match (a.kind(), b.kind()) {
+            (TypeKind::Ptr, TypeKind::Ptr) => a.lanes() == b.lanes(),
+            (TypeKind::Function, TypeKind::Function) => {
+                let (a, b) = (self.signature(a), self.signature(b));
+                a.variadic == b.variadic && all(&[a.result], &[b.result]) && all(&a.params, &b.params)
+            }
+            _ => match (self.as_struct(a).zip(self.as_struct(b)), self.as_array(a).zip(self.as_array(b))) {
+                (Some((a, b)), _) => a.packed == b.packed && all(&a.fields, &b.fields),
+                (_, Some((a, b))) => a.1 == b.1 && all(&[a.0], &[b.0]),
+                _ => false,
+            },
+        }
+    }
+}
 
 impl Function {
     /// The attributes of this function itself, of its result or of a parameter.
@@ -20,7 +46,7 @@ impl Function {
     #[inline]
     pub fn call_attrs<'c>(&self, cx: &'c Context, call: Value, slot: AttrSlot) -> [&'c AttrSet; 2] {
         let info = self.op(call).call_info().expect("the value is a call");
-        let callee = self.callee(call).map(|id| cx.global(id)).filter(|callee| callee.ty == info.ty);
+        let callee = self.callee(call).map(|id| cx.global(id)).filter(|callee| cx.is_callable_as(callee.ty, info.ty));
         [cx.attrs(info.attrs, slot), cx.attrs(callee.map_or(AttrListId::EMPTY, |callee| callee.attrs), slot)]
     }
 

@@ -225,6 +225,11 @@ impl Context {
         id
     }
 
+    pub fn move_global_to_end(&mut self, id: GlobalId) {
+        self.global_order.retain(|&other| other != id);
+        self.global_order.push(id);
+    }
+
     fn unused_name(&self, wanted: &[u8]) -> Box<[u8]> {
         let suffixed = (1u32..).map(|n| [wanted, format!(".{n}").as_bytes()].concat());
         let mut names = std::iter::once(wanted.to_vec()).chain(suffixed);

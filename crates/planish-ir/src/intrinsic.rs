@@ -147,6 +147,7 @@ intrinsics! {
     StackSave "llvm.stacksave" Everywhere(ModRef::READ_WRITE), "P0";
     StackRestore "llvm.stackrestore" Everywhere(ModRef::READ_WRITE), "void P0";
     FrameAddress "llvm.frameaddress" Declared, "P0 #i32";
+    ThreadPointer "llvm.thread.pointer" Everywhere(ModRef::READ), "ptr";
     ReturnAddress "llvm.returnaddress" Declared, "ptr #i32";
     ReadCycleCounter "llvm.readcyclecounter" Declared, "i64";
     VaStart "llvm.va_start" Everywhere(ModRef::READ_WRITE), "void P0";

@@ -19,6 +19,7 @@ mod layout;
 mod metadata;
 mod module;
 mod op;
+mod reach;
 mod types;
 mod verify;
 
@@ -34,8 +35,9 @@ pub use global::*;
 pub use intrinsic::Intrinsic;
 pub use layout::{Align, DataLayout};
 pub use metadata::*;
-pub use module::{Module, ReadBody};
+pub use module::{BodyReader, Module, PendingBody};
 pub use op::*;
+pub use reach::Reach;
 pub use types::*;
 pub use verify::{Fault, Verdict, check_function, check_global, check_types, verify_function, verify_module};
 

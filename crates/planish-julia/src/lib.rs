@@ -16,9 +16,10 @@ mod simd;
 mod spaces;
 mod tags;
 mod task;
+mod versions;
 
 use planish_ir::{Context, Function, Module};
-use planish_pass::{Analyses, Environment, FunctionPass, ModulePass, PassInfo};
+use planish_pass::{Analyses, Environment, FunctionPass, ModulePass, PassInfo, Streamable};
 use planish_rewrite::loops::LoopPass;
 use runtime::JULIA_1_12;
 
@@ -58,9 +59,10 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
     })
     .required(),
     ForFunctions::new("LowerPTLSPass", "finds the running task's GC stack", |params| {
-        // The getter is called by name in either mode, so an image needs nothing more.
-        params.flag("imaging", false);
-        Ok(Box::new(task::LowerTaskAccess(&JULIA_1_12)))
+        Ok(match params.flag("imaging", false) {
+            true => Box::new(task::LowerTaskAccess::<true>(&JULIA_1_12)),
+            false => Box::new(task::LowerTaskAccess::<false>(&JULIA_1_12)),
+        })
     })
     .required(),
     ForFunctions::new("PropagateJuliaAddrspaces", "accesses the stack and globals in their own address space", |_| {
@@ -70,6 +72,10 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
 ];
 
 pub static MODULE_PASSES: &[ForModules] = &[
+    ForModules::new("JuliaMultiVersioning", "clones an image's functions for several CPUs", |params| {
+        Ok(Box::new(versions::MultiVersioning { external: params.flag("external", false) }))
+    })
+    .required(),
     ForModules::new("RemoveAddrspaces", "maps address spaces, as in `<map=1:0/3:2>`; by default all to 0", |params| {
         Ok(Box::new(params.value("map")?.unwrap_or(spaces::Mapping::All)))
     })
@@ -79,10 +85,12 @@ pub static MODULE_PASSES: &[ForModules] = &[
     })
     .required(),
     ForModules::new("RemoveNI", "makes all pointers integral", |_| {
-        Ok(Box::new(|module: &mut Module, _: &Environment| {
+        let run = |module: &mut Module, _: &Environment| {
             module.cx.layout.remove_non_integral();
             Ok(())
-        }))
+        };
+        // It only grants passes more freedom, which those before it must not have.
+        Ok(Box::new(Streamable { run, streams: |_, _| true, start: |_| Ok(()) }))
     }),
 ];
 

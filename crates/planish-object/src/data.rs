@@ -99,10 +99,20 @@ impl Writer<'_> {
             _ if names_global => Contents::Relocated,
             _ => Contents::ReadOnly,
         };
+        let count = self.sections.len();
         let (section, contents) = self.own_section(global, contents);
         let at = if contents.takes_no_room() {
             self.reserve_data(align, global)?;
             Location { section, offset: self.object.append_section_bss(section, size, align) }
+        } else if let Some(Compound::Bytes(bytes)) = cx.as_compound(init) {
+            self.reserve_data(size + align, global)?;
+            // The first in a section is borrowed, which spares copies of a large one.
+            if self.sections.len() != count {
+                self.object.section_mut(section).set_data(&**bytes, align);
+                Location { section, offset: 0 }
+            } else {
+                self.append(section, bytes, align)
+            }
         } else {
             self.reserve_data(size + align, global)?;
             let (mut bytes, mut fixups) = (vec![0; size as usize], Vec::new());

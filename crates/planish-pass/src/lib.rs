@@ -8,6 +8,7 @@ mod environment;
 mod instrument;
 mod manager;
 mod registry;
+mod stream;
 mod syntax;
 
 pub use analyses::{Analyses, Analysis, DependsOn};
@@ -15,4 +16,5 @@ pub use environment::{Environment, Remark};
 pub use instrument::{Instrumentation, PassFilter, Printer};
 pub use manager::{FunctionPass, FunctionPipeline, ModulePass, ModulePipeline};
 pub use registry::{Params, PassInfo, Scheduled};
+pub use stream::{Stream, Streamable};
 pub use syntax::{Element, parse_pipeline};

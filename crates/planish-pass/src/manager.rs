@@ -1,6 +1,6 @@
 //! Function and module passes, and the pipelines that run them.
 
-use crate::{Analyses, Environment, Scheduled};
+use crate::{Analyses, Environment, Scheduled, Stream};
 use planish_ir::{Attr, AttrSlot, Context, Function, Module, Result};
 use rayon::prelude::*;
 
@@ -18,6 +18,16 @@ impl<F: Fn(&mut Function, &Context, &mut Analyses) -> Result<()> + Send + Sync> 
 
 pub trait ModulePass: Send + Sync {
     fn run(&self, module: &mut Module, env: &Environment) -> Result<()>;
+
+    /// Whether `start` can stand in for `run`, when only the code is wanted. It is asked before any pass has run.
+    fn streams(&self, _: &Module, _: &Environment) -> bool {
+        false
+    }
+
+    /// Does the work that needs no body, and leaves the rest to the [`Stream`].
+    fn start(&self, _: &mut Stream) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<F: Fn(&mut Module, &Environment) -> Result<()> + Send + Sync> ModulePass for F {
@@ -112,6 +122,7 @@ impl ModulePipeline {
     }
 
     pub fn run(&self, module: &mut Module, env: &Environment) -> Result<()> {
+        read_bodies(module, env)?;
         self.0.iter().try_for_each(|step| step.run(module, env))
     }
 
@@ -123,22 +134,41 @@ impl ModulePipeline {
         env: &Environment,
         consume: impl Fn(&mut Function, &Context, &mut Analyses) -> Result<R> + Send + Sync,
     ) -> Result<Vec<R>> {
-        let (last_stretch, before) = match self.0.split_last() {
-            Some((Step::Functions(stretch), before)) => (Some(stretch), before),
-            _ => (None, &self.0[..]),
+        // Whoever watches or verifies is shown whole modules.
+        let watcher = &env.instrumentation;
+        let is_watched = watcher.needs_order() || watcher.verify_each || watcher.record_function.is_some();
+        let streams = |step: &Step| !matches!(step, Step::Module(step) if !step.pass.streams(module, env));
+        let first_streamed = match self.0.iter().rposition(|step| matches!(step, Step::Module(_))) {
+            Some(last) if is_watched || !self.0.iter().all(streams) => last + 1,
+            _ => 0,
         };
-        before.iter().try_for_each(|step| step.run(module, env))?;
-        let ids = module.cx.global_ids().to_vec();
-        let bodies = ids.into_iter().filter_map(|id| module.take_body(id)).collect();
-        let cx = &module.cx;
-        let results = env.map_in_parallel(bodies, |mut body: Box<Function>| {
-            let mut analyses = Analyses::new(env);
-            last_stretch.map_or(Ok(()), |stretch| stretch.run(&mut body, cx, &mut analyses))?;
-            consume(&mut body, cx, &mut analyses).map_err(|error| error.in_function(&cx.global(body.id()).name))
-        });
-        module.cx.adopt_staged();
-        results
+        let (whole, streamed) = self.0.split_at(first_streamed);
+        if is_watched || !whole.is_empty() {
+            read_bodies(module, env)?;
+        }
+        whole.iter().try_for_each(|step| step.run(module, env))?;
+        let mut stream = Stream::new(module, env);
+        for step in streamed {
+            match step {
+                Step::Module(pass) => stream.start(pass)?,
+                Step::Functions(stretch) => stream.add_stretch(stretch),
+            }
+        }
+        stream.consume(consume)
     }
+}
+
+fn read_bodies(module: &mut Module, env: &Environment) -> Result<()> {
+    let (unread, cx) = (module.take_unread(), &module.cx);
+    if unread.is_empty() {
+        return Ok(());
+    }
+    let read = || env.map_in_parallel(unread, |body| body.read(cx));
+    for (function, attachments) in env.instrumentation.timed("read and verify", read)? {
+        module.cx.global_mut(function.id()).attachments = attachments.unwrap_or_default();
+        module.set_body(function);
+    }
+    Ok(())
 }
 
 impl Step {

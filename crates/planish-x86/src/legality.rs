@@ -74,7 +74,7 @@ impl X86Legality {
                 }
             }
             MaskedGather => is_word && features.has(Avx2),
-            Trap | DebugTrap | UbsanTrap | StackSave | StackRestore | FrameAddress | ReturnAddress
+            Trap | DebugTrap | UbsanTrap | StackSave | StackRestore | FrameAddress | ReturnAddress | ThreadPointer
             | ReadCycleCounter | VaStart | VaCopy | EhTypeIdFor | Prefetch => true,
             _ => false,
         }

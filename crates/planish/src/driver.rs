@@ -20,7 +20,7 @@ impl<T> Output<T> {
 
     /// The tables that `time_passes` and `stats` ask for. Empty without them.
     pub fn report(&self) -> String {
-        self.run.env.instrumentation.report(self.run.map.instructions)
+        self.run.env.instrumentation.report(self.run.map.instructions())
     }
 
     /// A self-contained HTML page that shows the function named by `history_of` after each pass that changed it.
@@ -56,7 +56,8 @@ pub fn compile(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<Vec
         || shown.print_changed
         || shown.history_of.is_some()
         || shown.print_before.len() + shown.print_after.len() > 0;
-    let mut run = Run::start(source.as_ref(), ReadOptions { keep_names, ..ReadOptions::CODE_ONLY }, options)?;
+    let mut run =
+        Run::start(source.as_ref(), ReadOptions { keep_names, defer_bodies: true, ..ReadOptions::CODE_ONLY }, options)?;
     let product = run.emit(options)?;
     Ok(Output { product, run })
 }

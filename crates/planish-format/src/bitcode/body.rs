@@ -7,7 +7,7 @@ use super::{Tables, block};
 use crate::{ReadOptions, upgrade};
 use planish_ir::{
     Attachment, AttrListId, Block, Context, DebugRecord, EntityRef, Error, Function, GlobalId, Location, MdId,
-    Metadata, Op, ReadBody, Result, Type, Value, Word, verify_function,
+    Metadata, Op, Result, Type, Value, Word, verify_function,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -26,7 +26,7 @@ pub(super) fn read(
     id: GlobalId,
     block: Unopened,
     options: ReadOptions,
-) -> Result<ReadBody> {
+) -> Result<(Box<Function>, Vec<Attachment>)> {
     const BYTES_PER_INSTRUCTION: usize = 16;
     let (mut f, expected) = (Box::new(Function::new(cx, id)), block.bytes.len() / BYTES_PER_INSTRUCTION);
     f.reserve(expected);
@@ -54,7 +54,7 @@ pub(super) fn read(
     };
     reader.read(block).map_err(|error| error.in_function(&cx.global(id).name))?;
     tables.instructions.fetch_add(reader.insts.iter().flatten().count(), Relaxed);
-    Ok(ReadBody { function: reader.f, attachments: reader.attachments })
+    Ok((reader.f, reader.attachments))
 }
 
 pub(super) struct BodyReader<'t> {

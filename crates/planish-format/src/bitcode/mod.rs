@@ -146,11 +146,33 @@ fn read_blocks(blocks: &[Unopened], version: Option<u8>, options: ReadOptions) -
     if bodies.len() != defined.len() {
         return Err(damaged(format_args!("it has {} bodies for {} definitions", bodies.len(), defined.len())));
     }
-    let read = |(id, block)| body::read(&module.cx, &tables, id, block, options);
-    for body in defined.into_par_iter().zip(bodies).map(read).collect::<Vec<_>>() {
-        module.adopt_body(body?);
+    let map = SourceMap::of_bitcode(tables.instructions.clone());
+    read_bodies(&mut module, tables, defined.into_iter().zip(bodies).collect(), options)?;
+    Ok((module, map))
+}
+
+fn read_bodies(
+    module: &mut Module,
+    tables: Tables,
+    bodies: Vec<(GlobalId, Unopened)>,
+    options: ReadOptions,
+) -> Result<()> {
+    if !options.defer_bodies {
+        let read = |(id, block)| body::read(&module.cx, &tables, id, block, options);
+        for body in bodies.into_par_iter().map(read).collect::<Vec<_>>() {
+            let (function, attachments) = body?;
+            module.cx.global_mut(function.id()).attachments = attachments;
+            module.set_body(function);
+        }
+        return Ok(());
     }
-    Ok((module, SourceMap::of_bitcode(tables.instructions.load(std::sync::atomic::Ordering::Relaxed))))
+    let tables = Arc::new(tables);
+    for (id, Unopened { kind, id_width, bytes }) in bodies {
+        let (tables, bytes) = (tables.clone(), bytes.to_vec());
+        let read = move |cx: &Context| body::read(cx, &tables, id, Unopened { kind, id_width, bytes: &bytes }, options);
+        module.defer_body(id, Arc::new(read));
+    }
+    Ok(())
 }
 
 /// The module's own records, and the blocks inside it.

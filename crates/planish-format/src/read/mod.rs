@@ -21,29 +21,38 @@ use parser::{Memo, Parser, Symbols, redefined, undefined};
 use planish_ir::{ComdatKind, Context, DataLayout, Dialect, EntityRef, Error, GlobalId, MdId, Module, Result};
 use rayon::prelude::*;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// What to keep beyond what the code needs.
 #[derive(Clone, Copy)]
 pub struct ReadOptions {
     pub keep_names: bool,
     pub keep_debug_records: bool,
+    /// Leaves the bodies of bitcode unread, for the pass manager to read when it needs them.
+    pub defer_bodies: bool,
 }
 
 impl ReadOptions {
-    pub const EVERYTHING: Self = Self { keep_names: true, keep_debug_records: true };
-    pub const CODE_ONLY: Self = Self { keep_names: false, keep_debug_records: false };
+    pub const EVERYTHING: Self = Self { keep_names: true, keep_debug_records: true, defer_bodies: false };
+    pub const CODE_ONLY: Self = Self { keep_names: false, keep_debug_records: false, defer_bodies: false };
 }
 
 /// What is remembered of the text.
 #[derive(Default)]
 pub struct SourceMap {
-    pub instructions: usize,
+    instructions: Arc<AtomicUsize>,
     starts: Vec<usize>,
 }
 
 impl SourceMap {
-    pub(crate) fn of_bitcode(instructions: usize) -> Self {
+    pub(crate) fn of_bitcode(instructions: Arc<AtomicUsize>) -> Self {
         Self { instructions, starts: Vec::new() }
+    }
+
+    /// How many instructions have been read so far.
+    pub fn instructions(&self) -> usize {
+        self.instructions.load(Relaxed)
     }
 
     /// Where a global's definition starts.
@@ -69,7 +78,7 @@ pub fn read_module(source: &str, options: ReadOptions) -> Result<(Module, Source
     reader.module.cx.adopt_staged();
     crate::upgrade::remangle_intrinsics(&mut reader.module.cx);
     reader.module.cx.dialect = reader.module.cx.dialect.max(Dialect(reader.memo.dialect));
-    Ok((reader.module, SourceMap { instructions, starts }))
+    Ok((reader.module, SourceMap { instructions: Arc::new(instructions.into()), starts }))
 }
 
 struct Reader<'a> {

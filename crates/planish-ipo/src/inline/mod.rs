@@ -1,18 +1,17 @@
-//! `inline` and `always-inline`: which calls are replaced by the callee's body.
+//! `inline`: which calls are replaced by the callee's body.
 
+mod always;
 mod cost;
 mod scopes;
 mod splice;
 mod unwind;
 
+pub(crate) use always::ALWAYS_INLINE;
 pub(crate) use cost::Summary;
 
-use crate::call_graph::CallGraph;
-use crate::cgscc::{Member, Scc, SccPass, drop_unused_personality, lend_personality};
+use crate::cgscc::{Member, Scc, SccPass};
 use planish_analysis::control::branch_weights;
-use planish_ir::{
-    Attr, AttrSlot, Block, Context, EntityRef, Function, GlobalKind, Module, Op, Result, TailKind, Value,
-};
+use planish_ir::{Attr, AttrSlot, Block, Context, EntityRef, Function, GlobalKind, Op, Result, TailKind, Value};
 use planish_pass::{Environment, Remark};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -66,51 +65,6 @@ fn is_unlikely(f: &Function, cx: &Context, block: Block) -> bool {
 
 fn direct_calls(f: &Function) -> Vec<Value> {
     f.all_insts().filter(|&inst| f.callee(inst).is_some() && f.intrinsic(inst).is_none()).collect()
-}
-
-pub fn always_inline(module: &mut Module, env: &Environment) -> Result<()> {
-    let is_marked = |f: &Function| f.has_attr(&module.cx, Attr::AlwaysInline);
-    let has_marked_call = |f: &Function| {
-        let is_marked = |inst: Value| {
-            f.op(inst)
-                .call_info()
-                .is_some_and(|info| module.cx.attrs(info.attrs, AttrSlot::Function).has(Attr::AlwaysInline))
-        };
-        !f.has_attr(&module.cx, Attr::OptNone) && f.all_insts().any(is_marked)
-    };
-    if !module.functions().any(is_marked) && !module.functions().any(has_marked_call) {
-        return Ok(());
-    }
-    let (CallGraph { callees, waves }, mut summaries) = (CallGraph::new(module), vec![None; module.cx.global_count()]);
-    for id in waves.into_iter().flatten().flat_map(|component| component.functions) {
-        let lent = lend_personality(module, id, &callees[id.index()]);
-        let mut f = module.take_body(id).expect("the call graph holds definitions");
-        let (cx, version) = (&module.cx, f.version());
-        for call in direct_calls(&f).into_iter().rev() {
-            let Some(callee) =
-                f.callee(call).filter(|_| is_forced(&f, cx, call)).and_then(|callee| module.body(callee))
-            else {
-                continue;
-            };
-            let summary = *summaries[callee.id().index()].get_or_insert_with(|| Summary::of(callee, cx));
-            if obstacle(&f, cx, env, call, callee, &summary).is_none() {
-                splice::inline_call(&mut f, cx, call, callee, &mut Vec::new());
-                env.count("always-inline", "calls inlined", 1);
-            }
-        }
-        if f.version() != version {
-            f.remove_unreachable_blocks();
-        }
-        summaries[id.index()] = None;
-        module.set_body(f);
-        if lent {
-            drop_unused_personality(module, id);
-        }
-    }
-    crate::dead_globals::remove_unused(module, |cx, global| {
-        global.is_function() && cx.attrs(global.attrs, AttrSlot::Function).has(Attr::AlwaysInline)
-    });
-    Ok(())
 }
 
 pub struct Inliner {

@@ -178,6 +178,17 @@ impl Function {
         self.id
     }
 
+    pub(crate) fn set_id(&mut self, id: GlobalId) {
+        self.id = id;
+    }
+
+    /// Whether some constant that the function has ever used names a global that `accept` picks.
+    pub fn may_name(&self, cx: &Context, accept: impl Fn(GlobalId) -> bool) -> bool {
+        let mut found = false;
+        self.constants.keys().for_each(|&constant| cx.visit_globals(constant, &mut |id| found |= accept(id)));
+        found
+    }
+
     /// Changes with every edit.
     #[inline]
     pub fn version(&self) -> u64 {

@@ -5,8 +5,9 @@ use planish_ir::{
     AttrListId, CallInfo, CastOp, Compound, ConstExpr, ConstKind, Constant, Context, EntityRef, Function, GlobalId,
     Intrinsic, Module, Op, Result, StructType, Type, TypeKind, Value,
 };
-use planish_pass::{Environment, ModulePass};
+use planish_pass::{Analyses, Environment, ModulePass, Stream};
 use rustc_hash::FxHashMap;
+use std::sync::Mutex;
 
 pub(crate) enum Mapping {
     All,
@@ -58,6 +59,24 @@ impl ModulePass for Mapping {
             Ok(())
         })?;
         module.retain_globals(|id| !twins.contains_key(&id));
+        Ok(())
+    }
+
+    fn streams(&self, module: &Module, _: &Environment) -> bool {
+        let stays =
+            |&id: &GlobalId| self.space(module.cx.global(id).address_space) == module.cx.global(id).address_space;
+        matches!(self, Self::Julia) && module.cx.global_ids().iter().all(stays)
+    }
+
+    /// The globals keep their types, which the passes before this one need, and which lay out and pass the same.
+    fn start(&self, stream: &mut Stream) -> Result<()> {
+        let idle = Mutex::new(Vec::<Memo>::new());
+        stream.each_body(move |f: &mut Function, cx: &Context, _: &mut Analyses| {
+            let mut memo = idle.lock().expect("no thread panicked").pop().unwrap_or_default();
+            Mapper { mapping: &Self::Julia, cx, memo: &mut memo }.body(f, &FxHashMap::default());
+            idle.lock().expect("no thread panicked").push(memo);
+            Ok(())
+        });
         Ok(())
     }
 }

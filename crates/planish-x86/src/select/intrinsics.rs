@@ -92,6 +92,7 @@ impl Selector<'_> {
                 self.load_from(Type::PTR, Mem::anchored(Anchor::IncomingArgs).plus(-8))
             }
             FrameAddress | ReturnAddress => self.walk_frames(RBP, args[0], intrinsic == ReturnAddress),
+            ThreadPointer => self.load_from_thread_block(0),
             ReadCycleCounter => {
                 self.emit(X::Rdtsc, 0, &[def(RAX), def(RDX)]);
                 let (low, high) = (self.capture(RAX), self.capture(RDX));

@@ -28,6 +28,8 @@ const HOISTING_SIMPLIFY_CFG: &str =
 struct Settings {
     level: i64,
     dump_native: bool,
+    /// The module need not be a whole image.
+    external: bool,
     /// Julia's own passes run.
     own: bool,
 }
@@ -39,10 +41,12 @@ pub(super) fn schedule(s: &mut Schedule, params: &Params) -> Result<()> {
     if lower_intrinsics && !remove_ni {
         return Err(Error::new("`no_remove_ni` needs `no_lower_intrinsics`, since lowering makes pointers integral"));
     }
-    // It matters only to multiversioning.
-    params.flag("external_use", false);
-    let settings =
-        &Settings { level, dump_native: params.flag("dump_native", false), own: !params.flag("llvm_only", false) };
+    let settings = &Settings {
+        level,
+        external: params.flag("external_use", false),
+        dump_native: params.flag("dump_native", false),
+        own: !params.flag("llvm_only", false),
+    };
     s.stage("Optimization", true, |s| {
         s.stage("EarlySimplification", on("enable_early_simplifications"), |s| early_simplification(s, settings));
         s.add_if(on("always_inline"), "always-inline");
@@ -84,12 +88,13 @@ fn early_simplification(s: &mut Schedule, &Settings { level, own, .. }: &Setting
     s.extend(EarlySimplification);
 }
 
-fn early_optimization(s: &mut Schedule, &Settings { level, own, dump_native }: &Settings) {
+fn early_optimization(s: &mut Schedule, &Settings { level, own, dump_native, external }: &Settings) {
     s.extend(OptimizerEarly);
     s.nest("cgscc", |s| s.extend(CgsccOptimizerLate));
     s.add_if(level >= 2 && own, "AllocOpt");
     s.add_if(level >= 2, "float2int, lower-constant-intrinsics");
     s.add_if(dump_native, "strip-dead-prototypes");
+    s.add_if(dump_native && own, if external { "JuliaMultiVersioning<external>" } else { "JuliaMultiVersioning" });
     s.add_if(own, "CPUFeatures");
     s.add_if(
         level >= 2,
@@ -145,7 +150,7 @@ fn vectorization(s: &mut Schedule) {
     s.add("vector-combine, adce, loop-unroll");
 }
 
-fn intrinsic_lowering(s: &mut Schedule, &Settings { level, own, dump_native }: &Settings) {
+fn intrinsic_lowering(s: &mut Schedule, &Settings { level, own, dump_native, .. }: &Settings) {
     s.add_if(own, "LowerExcHandlers, GCInvariantVerifier<no-strong>, RemoveNI, LateLowerGCFrame, FinalLowerGC");
     s.add_if(level >= 2, "early-cse<memssa>");
     s.add_if(own, if dump_native { "LowerPTLSPass<imaging>" } else { "LowerPTLSPass" });
