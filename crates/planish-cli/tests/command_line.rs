@@ -48,11 +48,12 @@ fn line_ends_marks_dashes_and_threads_change_nothing() {
 #[test]
 fn bad_input_gets_a_short_located_error_and_harms_nothing() {
     let deep = format!("\n@g = external global {}i8{}", "{".repeat(100_000), "}".repeat(100_000));
-    let cases: [(&[u8], &str); 5] = [
+    let cases: [(&[u8], &str); 6] = [
         (deep.as_bytes(), "in.ll:2:278: this nests more than 256 deep"),
         (b"@g = global [4611686018427387904 x i64] zeroinitializer", "in.ll:1:13: a type can take at most"),
         (b"define void @f() {\n  br label %gone\n}", "in.ll:2:12: in function @f: undefined value or label `gone`"),
-        (b"BC\xc0\xde", "in.ll:1:3: expected LLVM's text format"),
+        (b"BC\xc0\xde", "in.ll: damaged bitcode: it has no module"),
+        (b"PK\xc0", "in.ll:1:3: expected LLVM's bitcode, or its text format"),
         (b"target triple = \"riscv64\"", "compiling for `riscv64` is not supported"),
     ];
     for (input, message) in cases {

@@ -10,9 +10,11 @@ mod late_gc;
 mod licm;
 mod muladd;
 mod roots;
-mod runtime;
+pub mod runtime;
 mod safepoints;
+mod shrink_wrap;
 mod simd;
+mod sinking;
 mod spaces;
 mod tags;
 mod task;
@@ -21,7 +23,7 @@ mod versions;
 use planish_ir::{Context, Function, Module};
 use planish_pass::{Analyses, Environment, FunctionPass, ModulePass, PassInfo, Streamable};
 use planish_rewrite::loops::LoopPass;
-use runtime::JULIA_1_12;
+use runtime::for_runtime;
 
 type ForFunctions = PassInfo<dyn FunctionPass>;
 type ForModules = PassInfo<dyn ModulePass>;
@@ -42,7 +44,7 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
     )
     .required(),
     ForFunctions::new("FinalLowerGC", "turns frames, allocations and safepoints into the runtime's code", |_| {
-        Ok(Box::new(final_gc::FinalLowerGc(&JULIA_1_12)))
+        Ok(for_runtime(final_gc::FinalLowerGc))
     })
     .required(),
     ForFunctions::new("GCInvariantVerifier", "checks the rules of Julia's address spaces", |params| {
@@ -51,17 +53,17 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
     })
     .required(),
     ForFunctions::new("LateLowerGCFrame", "finds the roots, gives them frame slots, and expands barriers", |_| {
-        Ok(Box::new(late_gc::LateLowerGcFrame(&JULIA_1_12)))
+        Ok(for_runtime(late_gc::LateLowerGcFrame))
     })
     .required(),
     ForFunctions::new("LowerExcHandlers", "turns `julia.except_enter` into a handler and a `setjmp`", |_| {
-        Ok(Box::new(handlers::LowerHandlers(&JULIA_1_12)))
+        Ok(for_runtime(handlers::LowerHandlers))
     })
     .required(),
     ForFunctions::new("LowerPTLSPass", "finds the running task's GC stack", |params| {
         Ok(match params.flag("imaging", false) {
-            true => Box::new(task::LowerTaskAccess::<true>(&JULIA_1_12)),
-            false => Box::new(task::LowerTaskAccess::<false>(&JULIA_1_12)),
+            true => for_runtime(task::LowerTaskAccess::<true>),
+            false => for_runtime(task::LowerTaskAccess::<false>),
         })
     })
     .required(),
@@ -69,6 +71,12 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
         Ok(Box::new(spaces::propagate))
     })
     .required(),
+    ForFunctions::new("ShrinkWrapGCFrame", "links the GC frame in only on the paths that need it", |_| {
+        Ok(Box::new(shrink_wrap::run))
+    }),
+    ForFunctions::new("SinkAllocations", "allocates an object only on the paths where it escapes", |_| {
+        Ok(for_runtime(sinking::SinkAllocations))
+    }),
 ];
 
 pub static MODULE_PASSES: &[ForModules] = &[

@@ -12,7 +12,7 @@ mod stream;
 mod syntax;
 
 pub use analyses::{Analyses, Analysis, DependsOn};
-pub use environment::{Environment, Remark};
+pub use environment::{AliasHook, Environment, Hooks, InlineHook, Remark};
 pub use instrument::{Instrumentation, PassFilter, Printer};
 pub use manager::{FunctionPass, FunctionPipeline, ModulePass, ModulePipeline};
 pub use registry::{Params, PassInfo, Scheduled};
