@@ -71,18 +71,23 @@ fn output_of(command: &mut Command, status: i32) -> Result<String, String> {
 impl Test {
     fn run(&self, kind: &str) -> Result<(), String> {
         let folder = tempfile::tempdir().unwrap();
-        let mut planish = Command::new(env!("CARGO_BIN_EXE_planish"));
-        planish.current_dir(&folder);
-        if kind != "refuse" {
-            planish.args([if kind == "opt" { "opt" } else { "compile" }, "-verify-each"]);
-        }
-        planish.args(&self.flags).arg(&self.path);
+        let command = |first: &[&str]| {
+            let mut planish = Command::new(env!("CARGO_BIN_EXE_planish"));
+            planish.current_dir(&folder).args(first).args(&self.flags).arg(&self.path);
+            planish
+        };
+        let mut planish = command(match kind {
+            "refuse" => &[],
+            "opt" => &["opt", "-verify-each"],
+            _ => &["compile", "-verify-each"],
+        });
         if kind != "run" {
             return checks::check(&self.text, &output_of(&mut planish, (kind == "refuse").into())?);
         }
         output_of(planish.args(["-o", "test.o"]), 0)?;
         self.link_and_run(folder.path(), "test.o")?;
-        output_of(planish.args(["-filetype=asm", "-o", "test.s"]), 0)?;
+        // Without `-verify-each`, bodies are streamed through the module passes that allow it.
+        output_of(command(&["compile"]).args(["-filetype=asm", "-o", "test.s"]), 0)?;
         self.link_and_run(folder.path(), "test.s")
     }
 

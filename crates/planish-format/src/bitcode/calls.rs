@@ -119,11 +119,7 @@ impl BodyReader<'_> {
         let (loc, mut args) = (Some(self.scope().operand(fields.next()?)?), Vec::new());
         while !fields.is_empty() {
             args.push(match (kind, args.len()) {
-                // The distance counts from the instruction's own number.
-                (OF_PLAIN_VALUE, 2) => {
-                    let distance = fields.next()?.wrapping_add((self.f.ty(inst) != Type::VOID).into());
-                    DebugArg::Value(self.defined_value(self.absolute(distance))?)
-                }
+                (OF_PLAIN_VALUE, 2) => DebugArg::Value(self.defined_value(self.absolute(fields.next()?))?),
                 _ => self.debug_arg(fields.next()?)?,
             });
         }
