@@ -3,6 +3,7 @@
 mod bench;
 mod compare;
 mod debugger;
+mod julia_image;
 mod programs;
 mod shell;
 
@@ -25,6 +26,8 @@ enum Task {
     Compare(Selection),
     /// Check that gdb, addr2line and llvm-dwarfdump read the debug info
     Debugger,
+    /// Build a system image for several CPUs, and check that Julia works on it
+    JuliaImage(julia_image::Checks),
     /// Fuzz against the interpreter and LLVM
     #[command(disable_help_flag = true)]
     Fuzz {
@@ -70,6 +73,7 @@ fn run(task: Task) -> Result<bool> {
         Task::Bench(selection) => bench::run(&programs::Setup::new(planish, selection)?).map(|()| true),
         Task::Compare(selection) => compare::run(&programs::Setup::new(planish, selection)?),
         Task::Debugger => debugger::run(&planish).map(|()| true),
+        Task::JuliaImage(checks) => julia_image::run(&planish, &checks).map(|()| true),
         Task::Fuzz { arguments } => {
             let mut fuzzer = shell::command(build("planish-fuzz", "planish-fuzz")?);
             fuzzer.arg("--planish").arg(planish).arg("--findings").arg(root().join("target/fuzz"));

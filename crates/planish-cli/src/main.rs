@@ -4,6 +4,7 @@ mod arguments;
 mod emission;
 mod failure;
 mod files;
+mod julia_image;
 mod reduce;
 mod run;
 
@@ -26,9 +27,10 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Reduce(reduction) => reduction.run(),
+        Command::JuliaImage(image) => image.run(),
         Command::Run(program) => program.run(),
         Command::Opt { job, disable_output, .. } => {
-            let optimize = |source: &str, options: &Options| match job.level {
+            let optimize = |source: &[u8], options: &Options| match job.level {
                 Some(_) => planish::optimize_at_level(source, options),
                 None => planish::optimize(source, options),
             };
@@ -48,19 +50,23 @@ fn run(command: Command) -> Result<(), Failure> {
     }
 }
 
+fn start_threads(count: Option<std::num::NonZeroUsize>) -> Result<(), Failure> {
+    const STACK_BYTES: usize = 8 << 20;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, usize::from)).stack_size(STACK_BYTES);
+    pool.use_current_thread().build_global().map_err(Failure::new)
+}
+
 fn run_job<T: AsRef<[u8]>>(
     job: &Job,
     options: &Options,
-    work: impl FnOnce(&str, &Options) -> Result<Output<T>, planish::Error>,
+    work: impl FnOnce(&[u8], &Options) -> Result<Output<T>, planish::Error>,
     destination: Option<&Path>,
 ) -> Result<(), Failure> {
     let Some(file) = job.file.as_deref().filter(|_| !job.print_passes) else {
         return files::write(Path::new("-"), planish::describe_passes().as_bytes());
     };
-    const STACK_BYTES: usize = 8 << 20;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(job.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
-    pool.use_current_thread().build_global().map_err(Failure::new)?;
-    let source = files::read_text(file)?;
+    start_threads(job.jobs)?;
+    let source = files::read(file)?;
     let output = work(&source, options).map_err(|error| Failure::of_run(file, &source, &error))?;
     if let Some(function) = &job.watching.dump_html {
         let page =

@@ -42,7 +42,7 @@ impl Program {
             unsafe { jit.load_library(library) }.map_err(Failure::new)?;
         }
         jit.define("atexit", atexit as *const ()).map_err(Failure::new)?;
-        let compile_and_link = |source: &str, options: &planish::Options| {
+        let compile_and_link = |source: &[u8], options: &planish::Options| {
             let object = planish::compile(source, options)?;
             jit.add_compiled(&object).map(|()| object)
         };

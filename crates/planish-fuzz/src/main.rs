@@ -65,7 +65,7 @@ enum Source {
     Csmith,
     /// Modules from llvm-stress, which are only compiled
     Stress,
-    /// Damaged text, for the reader
+    /// Damaged text and bitcode, for the readers
     Reader,
 }
 
@@ -97,7 +97,7 @@ fn run(arguments: &Arguments) -> Result<bool, String> {
         Source::Generated => &["opt-19", "llc-19", "julia-llvm"],
         Source::Csmith => &["csmith", "clang-19"],
         Source::Stress => &["llvm-stress-19"],
-        Source::Reader => &["prlimit"],
+        Source::Reader => &["opt-19", "llvm-dis-19", "prlimit"],
     })?;
     let (first, count) =
         (fastrand::u64(1 << 10..1 << 24) * BATCH, if arguments.seconds.is_some() { 1 << 30 } else { arguments.count });

@@ -22,7 +22,10 @@ impl<T> Output<T> {
 
     /// The tables that `time_passes` and `stats` ask for. Empty without them.
     pub fn report(&self) -> String {
-        self.run.env.instrumentation.report(self.run.instructions)
+        self.run
+            .env
+            .instrumentation
+            .report(self.run.map.as_ref().map_or(self.run.instructions, SourceMap::instructions))
     }
 
     /// A self-contained HTML page that shows the function named by `history_of` after each pass that changed it.
@@ -67,7 +70,10 @@ pub fn compile(source: impl AsRef<[u8]>, options: &Options) -> Result<Output<Vec
         || shown.print_changed
         || shown.history_of.is_some()
         || shown.print_before.len() + shown.print_after.len() > 0;
-    emit(Run::start(source.as_ref(), ReadOptions { keep_names, ..ReadOptions::CODE_ONLY }, options)?, options)
+    emit(
+        Run::start(source.as_ref(), ReadOptions { keep_names, defer_bodies: true, ..ReadOptions::CODE_ONLY }, options)?,
+        options,
+    )
 }
 
 pub(crate) fn emit(mut run: Run, options: &Options) -> Result<Output<Vec<u8>>, Error> {
@@ -81,6 +87,7 @@ pub(crate) struct Run {
     runtime: Option<Runtime>,
     /// `None` for a module that was built.
     map: Option<SourceMap>,
+    /// Of a module that was built.
     instructions: usize,
     env: Environment,
 }
@@ -91,7 +98,7 @@ impl Run {
         let read = watcher.timed("read and verify", || planish_format::read_bytes(source, reading));
         let (module, map) = read.map_err(Error::in_input)?;
         let run = Self::new(crate::Module::around(module, Stamp::fresh()), watcher, options)?;
-        Ok(Self { instructions: map.instructions, map: Some(map), ..run })
+        Ok(Self { map: Some(map), ..run })
     }
 
     pub fn of_module(mut module: crate::Module, options: &Options) -> Result<Self, Error> {
@@ -171,8 +178,9 @@ fn withhold_library(module: &mut Module, library: &Library) {
         Library::Without(names) => names.iter().map(|name| format!("no-builtin-{name}")).collect(),
         Library::Freestanding => vec!["no-builtins".into()],
     };
-    for id in module.functions().map(Function::id).collect::<Vec<_>>() {
-        let cx = &mut module.cx;
+    let cx = &mut module.cx;
+    let is_defined = |id: &planish_ir::GlobalId| cx.global(*id).is_function() && !cx.global(*id).is_declaration();
+    for id in cx.global_ids().iter().copied().filter(is_defined).collect::<Vec<_>>() {
         cx.global_mut(id).attrs = cx.edit_attrs(cx.global(id).attrs, AttrSlot::Function, |set| {
             keys.iter().for_each(|key| set.set_string(key, ""))
         });

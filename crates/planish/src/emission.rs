@@ -4,6 +4,7 @@ use crate::Options;
 use planish_codegen::{Allocator, Boundary, CodeGenerator, Product, Schedule};
 use planish_ir::{Context, GlobalKind, Linkage, Module, Result, TlsModel};
 use planish_pass::{Environment, ModulePipeline};
+use std::sync::{Arc, OnceLock};
 
 /// Which register allocator runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,26 @@ pub struct CodeOptions {
     pub start: Option<StageBoundary>,
     /// Ends here. The output is then the text of the IR or machine IR.
     pub stop: Option<StageBoundary>,
+    /// Hears of each function that is done.
+    pub progress: Option<Progress>,
+}
+
+/// A callback for a progress bar.
+#[derive(Clone)]
+pub struct Progress(Arc<dyn Fn(usize) + Send + Sync>);
+
+impl Progress {
+    /// `report` is called on any thread when a function's code is done, with how many functions there are. Unused ones
+    /// count too, and may never be reported.
+    pub fn new(report: impl Fn(usize) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(report))
+    }
+}
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Progress").finish_non_exhaustive()
+    }
 }
 
 /// What [`compile`](crate::compile) writes.
@@ -106,9 +127,12 @@ impl<'a> Emitter<'a> {
             pipeline.run(module, env)?;
             return Ok(planish_format::print_module(module).into());
         }
+        let total = OnceLock::new();
         let products = pipeline.run_and_consume(module, env, |function, cx, analyses| {
             let is_emitted = cx.global(function.id()).linkage != Linkage::AvailableExternally;
-            is_emitted.then(|| self.schedule.compile(function, cx, analyses)).transpose()
+            let product = is_emitted.then(|| self.schedule.compile(function, cx, analyses)).transpose();
+            code.progress.iter().for_each(|progress| progress.0(*total.get_or_init(|| count_definitions(cx))));
+            product
         })?;
         let (mut functions, mut text) = (Vec::new(), String::new());
         for product in products.into_iter().flatten() {
@@ -129,6 +153,13 @@ impl<'a> Emitter<'a> {
             FileType::Assembly => planish_assembly::write(&object).map(String::into_bytes),
         }
     }
+}
+
+fn count_definitions(cx: &Context) -> usize {
+    cx.global_ids()
+        .iter()
+        .filter(|&&id| matches!(cx.global(id).kind, GlobalKind::Function { defined: true, .. }))
+        .count()
 }
 
 /// An executable's own definitions win over all others, so code reaches them directly, and its thread-locals lie at

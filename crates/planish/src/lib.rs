@@ -51,7 +51,7 @@ mod targets;
 pub use builder::{Builder, Comparison, Conversion, Operator};
 pub use c_abi::CType;
 pub use driver::{Output, compile, optimize, optimize_at_level};
-pub use emission::{CodeOptions, FileType, RegisterAllocator, RelocationModel, StageBoundary};
+pub use emission::{CodeOptions, FileType, Progress, RegisterAllocator, RelocationModel, StageBoundary};
 pub use error::Error;
 pub use handles::{AliasClass, Block, Preserved, Symbol, Type, Value, Variable};
 pub use jit::Jit;

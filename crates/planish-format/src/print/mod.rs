@@ -187,6 +187,14 @@ impl<'a> Printer<'a> {
         for &id in ids.iter().filter(|&&id| cx.global(id).unnamed) {
             self.unnamed_globals.number(id);
         }
+        // As in LLVM, the nodes of variables are numbered first, and then the named ones.
+        let variables = ids.iter().map(|&id| cx.global(id)).filter(|global| !global.is_function());
+        let named = cx.named_metadata.iter().flat_map(|list| list.1.iter().copied());
+        for node in variables.flat_map(|variable| &variable.attachments).map(|entry| entry.1).chain(named) {
+            if self.is_numbered(node) {
+                self.number_from(node);
+            }
+        }
         for id in ids {
             if cx.global(id).is_function() {
                 self.text("\n");
