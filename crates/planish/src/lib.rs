@@ -61,3 +61,7 @@ pub use passes::describe_passes;
 pub use plugins::{Analysis, Editor, Loop, Plugins, View};
 pub use runtime::Runtime;
 pub use signature::Signature;
+
+#[cfg(doctest)]
+#[doc = include_str!("../tutorial.md")]
+struct Tutorial;
