@@ -38,26 +38,44 @@ pub fn resolve_next_values(f: &mut Function, cx: &Context, current: SimpleLoop) 
     }
 }
 
-/// Where the latch only gathers two paths and one of them always goes round again, gives that its own back edge.
+/// Merges the header's phis that have the same inputs. Julia's iterators carry their state several times over.
+pub fn merge_twin_phis(f: &mut Function, current: SimpleLoop) {
+    const MAX_PHIS: usize = 32;
+    let (mut seen, mut phis) = (SmallVec::<[Value; 8]>::new(), f.walk(current.header));
+    while let Some(phi) = phis.next(f).filter(|&phi| f.is_phi(phi) && seen.len() < MAX_PHIS) {
+        let is_twin = |other: &&Value| {
+            current.start_and_next(f, **other) == current.start_and_next(f, phi) && f.flags(**other) == f.flags(phi)
+        };
+        match seen.iter().find(is_twin) {
+            Some(&twin) => f.replace(phi, twin),
+            None => seen.push(phi),
+        }
+    }
+}
+
+/// Where the latch only gathers a few paths and one of them always goes round again, gives that its own back edge.
 pub fn thread_latch(f: &mut Function, current: SimpleLoop) -> Option<()> {
+    const MAX_PATHS: usize = 6;
     let (latch, (condition, stays)) = (current.latch, current.exit_test(f, current.latch)?);
     if f.block_of(condition) != Some(latch)
         || f.first_non_phi(latch) != f.terminator(latch)
-        || f.preds(latch).len() != 2
+        || !(2..=MAX_PATHS).contains(&f.preds(latch).len())
         || latch == current.header
     {
         return None;
     }
     let goes_round =
         |entry: &(Block, Value)| f.as_unsigned(entry.1) == Some(stays.into()) && f.op(f.terminator(entry.0)) == Op::Br;
-    let (inner, _) = f.incoming(condition).find(goes_round)?;
-    let on_path = |next: Value| if f.block_of(next) == Some(latch) { f.incoming_from(next, inner) } else { Some(next) };
-    let nexts: SmallVec<[(Value, Value); 8]> = f
-        .phis(current.header)
-        .map(|phi| Some((phi, on_path(current.start_and_next(f, phi).1)?)))
-        .collect::<Option<_>>()?;
-    // Only a nest gains from two back edges: it has a counter that stands still on this path.
-    nexts.iter().find(|entry| entry.0 == entry.1)?;
+    let nexts_through = |(path, _): (Block, Value)| {
+        let on_path =
+            |next: Value| if f.block_of(next) == Some(latch) { f.incoming_from(next, path) } else { Some(next) };
+        let nexts = f.phis(current.header).map(|phi| Some((phi, on_path(current.start_and_next(f, phi).1)?)));
+        Some((path, nexts.collect::<Option<SmallVec<[(Value, Value); 8]>>>()?))
+    };
+    // Only a nest gains from two back edges. The most counters stand still on the path of its innermost loop.
+    let standing = |nexts: &[(Value, Value)]| nexts.iter().filter(|entry| entry.0 == entry.1).count();
+    let paths = f.incoming(condition).filter(goes_round).filter_map(nexts_through);
+    let (inner, nexts) = paths.max_by_key(|path| standing(&path.1)).filter(|path| standing(&path.1) > 0)?;
     f.set_succ(inner, 0, current.header);
     nexts.into_iter().for_each(|(phi, next)| f.add_incoming(phi, inner, next));
     fold_trivial_phis(f, latch);

@@ -1,6 +1,6 @@
 //! Turns `while` loops into guarded `do` loops: the header is copied into the preheader, and becomes the latch.
 
-use crate::forms::{resolve_next_values, separate_nest, thread_latch};
+use crate::forms::{merge_twin_phis, resolve_next_values, separate_nest, thread_latch};
 use planish_analysis::control::SimpleLoop;
 use planish_ir::{Block, Context, Function, Op, Place, Result, Value, Word};
 use planish_rewrite::loops::{LoopContext, LoopPass, close_values, fold_trivial_phis, inst_size, is_failure};
@@ -17,6 +17,7 @@ impl LoopPass for Rotate {
     fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
         let current = at.current;
         resolve_next_values(f, cx, current);
+        merge_twin_phis(f, current);
         if thread_latch(f, current).or_else(|| separate_nest(f, cx, current)).is_some() {
             at.revisit = true;
             return Ok(());

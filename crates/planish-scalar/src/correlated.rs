@@ -199,9 +199,10 @@ impl Walk<'_> {
                 {
                     self.f.set_incoming_from(phi, block, if truth != 0 { if_true } else { if_false });
                 }
-                if let Some(range) = self.f.incoming_from(phi, block).and_then(|input| self.range(input)) {
+                let counted = self.range_up_to_limit(phi, block);
+                if let Some(range) = counted.or_else(|| self.range(self.f.incoming_from(phi, block)?)) {
                     let (count, union) = &mut self.arrived[phi.index()];
-                    *count += 1;
+                    *count += 1 + u32::from(counted.is_some());
                     match self.ranges.get_mut(*union as usize) {
                         Some(union) => *union = union.union(range),
                         None => {
@@ -213,6 +214,53 @@ impl Walk<'_> {
             }
             self.restore(mark);
         }
+    }
+
+    /// All the values of a counter that comes in from `entry`, and steps by one until it equals a limit that it has not
+    /// passed. Julia's loops are so, and promise nothing about wrapping.
+    fn range_up_to_limit(&mut self, phi: Value, entry: Block) -> Option<Range> {
+        let (f, header) = (&*self.f, self.f.block(phi));
+        let (latch, next) = f.incoming(phi).find(|input| input.0 != entry).filter(|_| f.operands(phi).len() == 2)?;
+        let step = f
+            .as_binary_imm(next, BinOp::Add)
+            .filter(|parts| parts.0 == phi && is_tracked(f.ty(phi)))
+            .and(f.as_signed(*f.operands(next).get(1)?))?;
+        // The test may be a few jumps before the back edge.
+        let mut edges =
+            std::iter::successors(Some((latch, header)), |edge| Some((f.single_pred(edge.0)?, edge.0))).take(3);
+        let (condition, truth) = edges.find_map(|(from, to)| edge_condition(f, from, to))?;
+        let test =
+            Comparison::of(f, condition, truth).filter(|test| test.pred == IntPred::Ne && step.unsigned_abs() == 1)?;
+        let (start, limit) = (
+            f.incoming_from(phi, entry)?,
+            if test.left == phi { test.right } else { (test.right == phi).then_some(test.left)? },
+        );
+        f.block_of(limit).is_none_or(|home| home != header && self.tree.dominates(home, header)).then_some(())?;
+        // The test that guards the loop may be of what the limit is made from.
+        let mut last = self.tracked_range(limit);
+        if f.as_min_max(limit).is_some() || f.op(limit) == Op::Select {
+            last = last.refine(range_of_operation(f, self.cx, limit, |operand| self.tracked_range(operand)));
+        }
+        let (first, pred) = (self.tracked_range(start), if step > 0 { IntPred::Sle } else { IntPred::Sge });
+        first
+            .compare(pred, last)
+            .or_else(|| self.decide(Comparison { pred, left: start, right: limit }))
+            .filter(|&holds| holds)?;
+        let (mut range, (low, high)) = (Range::full(first.bits), if step > 0 { (first, last) } else { (last, first) });
+        (range.smin, range.smax) = (low.smin, high.smax.max(low.smin));
+        if f.has_one_use(next) {
+            self.f.set_flags(next, self.f.flags(next) | Flags::NSW);
+        }
+        Some(Range::full(range.bits).refine(range))
+    }
+
+    /// Whether a test on the way here has shown `value` to be a multiple of `power`, a power of two.
+    fn is_multiple(&self, value: Value, power: u64) -> bool {
+        let shows_it = |user: Value| {
+            self.f.as_binary_imm(user, BinOp::And).is_some_and(|(_, mask)| !mask & (power - 1) == 0)
+                && self.tracked_range(user).single() == Some(0)
+        };
+        self.f.users(value).take(8).any(shows_it)
     }
 
     fn relations_of(&self, value: Value) -> impl Iterator<Item = Comparison> {
@@ -376,6 +424,17 @@ impl Walk<'_> {
                 let (x, y) = self.f.pair(inst);
                 let (left, right) = (self.tracked_range(x), self.tracked_range(y));
                 let unsigned = match op {
+                    BinOp::SDiv
+                        if let Some(power) = right.single().filter(|&power| {
+                            power.is_power_of_two()
+                                && right.smin > 1
+                                && !self.f.is_constant(x)
+                                && self.is_multiple(x, power)
+                        }) =>
+                    {
+                        let shift = self.f.int(self.cx, self.f.ty(inst), power.trailing_zeros().into());
+                        return self.f.rewrite(inst, Op::Binary(BinOp::AShr), &[x, shift]);
+                    }
                     _ if left.is_full() => return,
                     BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => {
                         return self.f.set_flags(inst, flags | left.no_wrap_flags(op, right));

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 /// The weight of an edge that leaves its loop, beside 1 for one that stays.
 const EXIT_WEIGHT: f32 = 1.0 / 31.0;
+const OPTIONAL_CALL_WEIGHT: f32 = 0.4;
 const MAX_TRIPS: f32 = 1024.0;
 /// Loops that hold deeper nests are taken to run once, which keeps the work linear.
 const MAX_HEIGHT: u32 = 8;
@@ -119,6 +120,12 @@ fn edge_weights(f: &Function, cx: &Context, loops: &Loops, fates: &[Fate], block
     let mut weights: SmallVec<[f32; 4]> = succs.iter().map(weight).collect();
     if f.op(end) == Op::CondBr && weights[0] == weights[1] {
         weights[0] *= odds_of(f, f.operand(end, 0));
+        // A call that may be skipped is mostly a slow path, such as growing a vector.
+        let calls = |inst: Value| f.op(inst).call_info().is_some() && f.intrinsic(inst).is_none();
+        for side in (0..2).filter(|&side| f.succs(succs[side]) == [succs[1 - side]] && f.preds(succs[side]).len() == 1)
+        {
+            weights[side] *= if f.insts(succs[side]).any(calls) { OPTIONAL_CALL_WEIGHT } else { 1.0 };
+        }
     }
     weights
 }

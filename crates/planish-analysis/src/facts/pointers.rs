@@ -363,9 +363,32 @@ pub fn known_alignment(f: &Function, cx: &Context, pointer: Value) -> Align {
 pub fn is_dereferenceable(f: &Function, cx: &Context, pointer: Value, size: u64, align: Align) -> bool {
     let (base, offset) = base_and_offset(f, cx, pointer);
     let Some(end) = u64::try_from(offset).ok().and_then(|offset| offset.checked_add(size)) else { return false };
-    let promises = Promises::of(f, cx, base);
-    let bytes = promises.bytes.max(if promises.non_null { promises.bytes_unless_null } else { 0 });
-    end <= bytes && promises.align.at_offset(offset as u64) >= align
+    let covers = |object: Value| {
+        let promises = Promises::of(f, cx, object);
+        let bytes = promises.bytes.max(if promises.non_null { promises.bytes_unless_null } else { 0 });
+        end <= bytes && promises.align.at_offset(offset as u64) >= align
+    };
+    // Two arrays that change places in a loop. A reference points to the start of its object, which is kept alive.
+    if f.ty(base) == Type::TRACKED && f.is_phi(base) {
+        return merged_references(f, base).is_some_and(|objects| objects.into_iter().all(covers));
+    }
+    covers(base)
+}
+
+/// What comes into a few phis that feed each other.
+fn merged_references(f: &Function, phi: Value) -> Option<SmallVec<[Value; 8]>> {
+    let (mut seen, mut next) = (SmallVec::<[Value; 8]>::from_slice(&[phi]), 0);
+    while let Some(&value) = seen.get(next) {
+        next += 1;
+        for &input in f.operands(value).iter().take_while(|_| f.is_phi(value)) {
+            if seen.len() == seen.inline_size() || f.operands(value).len() > seen.inline_size() {
+                return None;
+            }
+            seen.extend((!seen.contains(&input)).then_some(input));
+        }
+    }
+    seen.retain(|value| !f.is_phi(*value));
+    (!seen.is_empty()).then_some(seen)
 }
 
 /// As `Function::is_speculatable`, and also true of loads that cannot trap.

@@ -106,6 +106,11 @@ fn tracks_extreme(f: &Function, select: Value) -> bool {
     let is_carried =
         |phi: Value, update: Value| f.is_phi(phi) && f.operands(phi).len() == 2 && f.operands(phi).contains(&update);
     let Some(&kept) = arms.iter().find(|&&arm| is_ordering && is_carried(arm, select)) else { return false };
+    // Behind an inner loop or a join, the wait is hidden anyway.
+    let mut way_here = std::iter::successors(Some(f.block(select)), |&block| f.single_pred(block)).take(MAX_SPLITS);
+    if !way_here.any(|block| block == f.block(kept)) {
+        return false;
+    }
     let (left, right) = f.pair(condition);
     [(left, right), (right, left)].into_iter().any(|(best, candidate)| {
         // The extreme is either carried beside its place, or loaded from it on each turn.

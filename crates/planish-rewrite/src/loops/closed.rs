@@ -49,12 +49,12 @@ fn is_first_outside(current: SimpleLoop, block: Block) -> bool {
     current.tree.idom(block).is_some_and(|above| current.contains(above))
 }
 
-/// Replaces the phis of `block` whose inputs are all one value.
+/// Replaces the phis of `block` whose inputs are all one value, or the phi itself.
 pub fn fold_trivial_phis(f: &mut Function, block: Block) {
     let mut insts = f.walk(block);
     while let Some(phi) = insts.next(f).filter(|&phi| f.is_phi(phi)) {
-        if let [first, ref rest @ ..] = *f.operands(phi)
-            && rest.iter().all(|&other| other == first)
+        if let Some(&first) = f.operands(phi).iter().find(|&&input| input != phi)
+            && f.operands(phi).iter().all(|&other| other == first || other == phi)
             && f.block_of(first) != Some(block)
         {
             f.replace(phi, first);

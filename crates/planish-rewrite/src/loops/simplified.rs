@@ -114,6 +114,7 @@ impl Forms<'_> {
             let outer: SmallVec<[Block; 4]> = f.preds(header).iter().copied().filter(|&pred| pred != inner).collect();
             self.added.push(header);
             f.split_preds(header, &outer);
+            super::fold_trivial_phis(f, header);
             return;
         }
         if !matches!(entries[..], [only] if f.op(f.terminator(only)) == Op::Br) {

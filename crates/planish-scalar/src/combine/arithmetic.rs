@@ -105,6 +105,32 @@ planish_rewrite::rules!(
     }
 
     fn sub(c: Combiner, x: Value, y: Value) {
+        /// z / 2^k, less one where that rounded up, is z >> k: Julia's `fld` and `mod`
+        #[example = "(sub (sdiv x 4) (zext:i4 (and (icmp.slt x 0) (icmp.ne (shl (sdiv x 4) 2) x))))"]
+        fn floored_division() {
+            let (z, divisor) =
+                c.as_binary_imm(x, SDiv).filter(|parts| parts.1.is_power_of_two() && c.signed(parts.1) > 1)?;
+            let (first, second) = c.as_binary(c.as_cast(y, planish_ir::CastOp::ZExt)?, And)?;
+            let shift = u64::from(divisor.trailing_zeros());
+            let is_negative = |test: Value| {
+                let has_sign = |signed: Value| signed == z || c.as_binary_imm(signed, Xor) == Some((z, divisor));
+                c.as_icmp_imm(test).is_some_and(|(pred, signed, zero)| {
+                    pred == planish_ir::IntPred::Slt && zero == 0 && has_sign(signed)
+                })
+            };
+            let is_multiple = |value: Value| {
+                c.as_binary_imm(value, Shl).is_some_and(|(quotient, amount)| {
+                    amount == shift && c.as_binary_imm(quotient, SDiv) == Some((z, divisor))
+                })
+            };
+            let is_inexact = |test: Value| {
+                c.as_icmp(test).is_some_and(|(pred, a, b)| {
+                    pred == planish_ir::IntPred::Ne && ((a == z && is_multiple(b)) || (b == z && is_multiple(a)))
+                })
+            };
+            need((is_negative(first) && is_inexact(second)) || (is_negative(second) && is_inexact(first)))?;
+            Some(c.bin(AShr, z, shift))
+        }
         /// x - c = x + -c
         #[example = "(sub.nsw x 3)"]
         fn sub_constant() {

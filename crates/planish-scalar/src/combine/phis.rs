@@ -83,6 +83,27 @@ planish_rewrite::rules!(
             let (block, ty) = (c.block(phi), c.ty);
             Some(c.builder().phi(block, ty, &inputs))
         }
+        /// (phi true, false) ? x : y = phi x, y
+        #[example = "@select_by_path"]
+        fn select_by_path() {
+            let (block, (condition, x, y)) = (c.block(c.inst), c.as_select(c.inst).filter(|_| op == Op::Select)?);
+            need(
+                c.is_phi(first)
+                    && c.block(condition) == block
+                    && c.operands(condition).len() <= MAX_INPUTS
+                    && !c.ty(condition).is_vector(),
+            )?;
+            let chosen = |(pred, truth): (Block, Value)| {
+                let arm = if c.as_unsigned(truth)? != 0 { x } else { y };
+                match c.block_of(arm) == Some(block) {
+                    true => c.is_phi(arm).then(|| c.incoming_from(arm, pred))?,
+                    false => Some(arm),
+                }
+                .map(|input| (pred, input))
+            };
+            let (inputs, ty) = (c.incoming(condition).map(chosen).collect::<Option<SmallVec<[_; 4]>>>()?, c.ty);
+            Some(c.builder().phi(block, ty, &inputs))
+        }
         /// What only one successor needs is computed there
         #[example = "(phi a (mul x y) z)"]
         fn sink_to_use() {

@@ -91,10 +91,31 @@ impl Walk<'_> {
             Op::Load(access) if access.is_unordered() => self.visit_load(inst),
             Op::Store(access) if access.is_unordered() => self.visit_store(inst),
             Op::Call(_) => self.visit_call(inst, block),
+            Op::Phi | Op::Select if let Some(value) = self.only_defined_input(inst, block) => {
+                // Where the input was undefined, the value may be poison.
+                let place = if op == Op::Phi { self.f.insertion_point(block) } else { inst };
+                let frozen = planish_ir::Builder::before(self.f, self.cx, place).freeze(value);
+                self.replace(inst, frozen);
+            }
             Op::Phi => self.visit_pure(inst, block),
             _ if Expressions::is_pure(op) => self.visit_pure(inst, block),
             _ => {}
         }
+    }
+
+    /// What a merge of one value with `undef` can stand for, as the payloads of Julia's unions are. It waits for `gvn`, since
+    /// jump threading does better with the merge.
+    fn only_defined_input(&self, merge: Value, block: Block) -> Option<Value> {
+        let (f, is_phi) = (&*self.f, self.f.is_phi(merge));
+        let inputs = &f.operands(merge)[usize::from(!is_phi)..];
+        let is_number = f.ty(merge).has_ints() || f.ty(merge).has_floats();
+        let mut defined = inputs.iter().copied().filter(|&input| !f.is_undef_or_poison(input));
+        let value = defined
+            .next()
+            .filter(|&first| self.options.merge_loads && is_number && defined.all(|other| other == first))?;
+        let is_available =
+            f.block_of(value).is_none_or(|home| !is_phi || (home != block && self.tree.dominates(home, block)));
+        (is_available && !f.op(value).is_terminator() && inputs.iter().any(|&input| input != value)).then_some(value)
     }
 
     fn replace(&mut self, inst: Value, value: Value) {

@@ -266,3 +266,15 @@ declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 declare void @llvm.lifetime.start.p0(i64, ptr)
 declare void @llvm.lifetime.end.p0(i64, ptr)
 declare float @llvm.powi.f32.i32(float, i32)
+
+define i4 @select_by_path(i1 %a, i4 %x, i4 %y) {
+entry:
+  br i1 %a, label %arm, label %join
+arm:
+  br label %join
+join:
+  %came = phi i1 [ true, %arm ], [ false, %entry ]
+  %value = phi i4 [ %x, %arm ], [ 3, %entry ]
+  %chosen = select i1 %came, i4 %value, i4 %y
+  ret i4 %chosen
+}

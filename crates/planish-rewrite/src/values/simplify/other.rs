@@ -18,7 +18,7 @@ crate::rules!(
         #[example = "(fadd f -0.0)"]
         fn float_plus_zero() {
             let zero = s.float(y).filter(|&value| value == 0.0 && matches!(op, FAdd | FSub))?;
-            let keeps_sign = zero.is_sign_negative() == (op == FAdd) || matches!(s.op(x), Op::Cast(SiToFp | UiToFp));
+            let keeps_sign = zero.is_sign_negative() == (op == FAdd) || is_never_negative_zero(s, x, 3);
             (keeps_sign || s.flags.has(Flags::NSZ)).then_some(x)
         }
         /// x * 0 = 0 under nnan and nsz
@@ -190,13 +190,13 @@ crate::rules!(
         fn abs_of_non_negative() {
             (intrinsic == Intrinsic::Abs && is_non_negative(s, s.cx, x)).then_some(x)
         }
-        /// Rounding or taking the magnitude twice is doing it once
+        /// Rounding in any way, or taking the magnitude, changes nothing the second time
         #[example = "(fabs (fabs f))"]
         fn idempotent_call() {
             use Intrinsic::*;
-            s.as_intrinsic(x, intrinsic)
-                .filter(|_| matches!(intrinsic, Abs | FAbs | Floor | Ceil | Trunc | Rint | Round | RoundEven))
-                .map(|_| x)
+            let rounds = |called: Intrinsic| matches!(called, Floor | Ceil | Trunc | Rint | Round | RoundEven);
+            let inner = s.intrinsic(x)?;
+            ((inner == intrinsic && matches!(inner, Abs | FAbs)) || (rounds(inner) && rounds(intrinsic))).then_some(x)
         }
         /// Reversing bits or bytes twice changes nothing
         #[example = "(bitreverse (bitreverse x))"]
@@ -237,3 +237,14 @@ crate::rules!(
         }
     }
 );
+
+/// A sum is -0 only if both its terms are.
+fn is_never_negative_zero(s: &Simplifier, value: Value, depth: u32) -> bool {
+    match s.op(value) {
+        Op::Cast(SiToFp | UiToFp) => true,
+        Op::Binary(FAdd) if depth > 0 && !s.f.flags(value).has(Flags::NSZ) => {
+            s.operands(value).iter().rev().any(|&term| is_never_negative_zero(s, term, depth - 1))
+        }
+        _ => s.float(value).is_some_and(|number| number != 0.0 || number.is_sign_positive()),
+    }
+}
