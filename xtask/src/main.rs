@@ -3,7 +3,9 @@
 mod bench;
 mod compare;
 mod debugger;
+mod install;
 mod julia_image;
+mod minijl;
 mod programs;
 mod shell;
 
@@ -26,6 +28,19 @@ enum Task {
     Compare(Selection),
     /// Check that gdb, addr2line and llvm-dwarfdump read the debug info
     Debugger,
+    /// Check that planish installs, and that a new crate that depends on it runs the tutorial
+    Install {
+        /// The default is both
+        route: Option<install::Route>,
+    },
+    /// Check that real Julia prints the expected output of minijl's programs
+    Minijl {
+        /// Write what Julia prints as the expected output
+        #[arg(long)]
+        update: bool,
+    },
+    /// Print the whole-process times of minijl and Julia
+    MinijlTimes,
     /// Build a system image for several CPUs, and check that Julia works on it
     JuliaImage(julia_image::Checks),
     /// Fuzz against the interpreter and LLVM
@@ -65,18 +80,21 @@ fn main() -> ExitCode {
 }
 
 fn run(task: Task) -> Result<bool> {
-    let planish = build("planish-cli", "planish")?;
+    let planish = || build("planish-cli", "planish");
     match task {
         Task::RunPipeline { arguments } => {
-            Ok(Command::new(planish).args(["opt", "-O2"]).args(arguments).status()?.success())
+            Ok(Command::new(planish()?).args(["opt", "-O2"]).args(arguments).status()?.success())
         }
-        Task::Bench(selection) => bench::run(&programs::Setup::new(planish, selection)?).map(|()| true),
-        Task::Compare(selection) => compare::run(&programs::Setup::new(planish, selection)?),
-        Task::Debugger => debugger::run(&planish).map(|()| true),
-        Task::JuliaImage(checks) => julia_image::run(&planish, &checks).map(|()| true),
+        Task::Bench(selection) => bench::run(&programs::Setup::new(planish()?, selection)?).map(|()| true),
+        Task::Compare(selection) => compare::run(&programs::Setup::new(planish()?, selection)?),
+        Task::Debugger => debugger::run(&planish()?).map(|()| true),
+        Task::JuliaImage(checks) => julia_image::run(&planish()?, &checks).map(|()| true),
+        Task::Install { route } => install::run(route).map(|()| true),
+        Task::Minijl { update } => minijl::confirm(update),
+        Task::MinijlTimes => minijl::print_times().map(|()| true),
         Task::Fuzz { arguments } => {
             let mut fuzzer = shell::command(build("planish-fuzz", "planish-fuzz")?);
-            fuzzer.arg("--planish").arg(planish).arg("--findings").arg(root().join("target/fuzz"));
+            fuzzer.arg("--planish").arg(planish()?).arg("--findings").arg(root().join("target/fuzz"));
             Ok(fuzzer.args(arguments).status()?.success())
         }
     }
