@@ -115,6 +115,10 @@ function _destructurable(xs, count)
     length(parts) < count ? throw(BoundsError(xs, length(parts) + 1)) : parts
 end
 
+_after(xs::Tuple, ::Tuple{}) = xs
+_after(xs::Tuple, taken::Tuple) = _after(_tail(xs), _tail(taken))
+_after(xs::Union{AbstractVector,AbstractString}, taken::Tuple) = xs isa AbstractVector ? xs[length(taken)+1:end] : _refuse("`...` on a string here")
+
 # `f(a, xs...)` is `_splat(f, (a,), xs)`.
 @inline _splat(f, xs::Tuple) = f(xs...)
 @inline _splat(f, xs, ys, rest...) = _splat(f, _joined(xs, ys), rest...)
@@ -136,6 +140,12 @@ function _apply_to_vector(f, xs)
     n == 4 && return f(xs[1], xs[2], xs[3], xs[4])
     _refuse("spreading more than four elements of a vector in this call")
 end
+function _apply_to_vector(::typeof(tuple), xs)
+    length(xs) > 8 && _refuse("making a tuple of more than eight elements of a vector")
+    _tuple_of(xs, (), ((), (), (), (), (), (), (), ()))
+end
+_tuple_of(xs, done, ::Tuple{}) = done
+_tuple_of(xs, done, room) = length(done) == length(xs) ? done : _tuple_of(xs, (done..., xs[length(done)+1]), _tail(room))
 _splat(::typeof(push!), v::Tuple{AbstractVector}, xs) = append!(v[1], xs)
 
 time_ns() = _ccall(:minijl_nanoseconds, UInt64)

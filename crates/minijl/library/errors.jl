@@ -63,6 +63,17 @@ struct FieldError <: Exception
     _text::String
 end
 
+# Julia lacks these methods too, so a program may catch the error.
+_no_method(f, args...) = throw(MethodError(f, args))
+setindex!(xs::Union{Tuple,NamedTuple,Number}, x, i) = _no_method(setindex!, xs, x, i)
+push!(xs::Union{Tuple,Number}, x) = _no_method(push!, xs, x)
++(xs::Union{AbstractArray,Tuple}, x::Union{_Machine,Tuple}) = _no_method(+, xs, x)
++(x::_Machine, xs::Union{AbstractArray,Tuple}) = _no_method(+, x, xs)
+-(xs::Union{AbstractArray,Tuple}, x::Union{_Machine,Tuple}) = _no_method(-, xs, x)
+-(x::_Machine, xs::Union{AbstractArray,Tuple}) = _no_method(-, x, xs)
+*(a::Vector{<:Number}, b::Vector{<:Number}) = _no_method(*, a, b)
+!(x::_Machine) = _no_method(!, x)
+
 error(parts...) = throw(ErrorException(string(parts...)))
 rethrow(exception=_caught()) = _rethrow(exception)
 _assertion_failed(message) = throw(AssertionError(string(message)))

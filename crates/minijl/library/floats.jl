@@ -137,10 +137,30 @@ tanh(x::Real) = _pure_ccall(:tanh, Float64, float(x))
 deg2rad(x::Real) = x * (pi / 180)
 rad2deg(x::Real) = x * (180 / pi)
 
-^(x::Float64, power::Integer) = power == 3 ? x * x * x : _pure_ccall(:pow, Float64, x, float(power))
+# A number and its rounding error, times another such.
+function _careful_product((a, a_error), (b, b_error))
+    product = a * b
+    (product, fma(a, b, -product) + fma(a, b_error, b * a_error))
+end
+
+# Squares and multiplies, and carries the rounding errors along, as Julia does for all but huge powers.
+function ^(x::Float64, power::Integer)
+    power == 0 && return 1.0
+    power == 3 && return x * x * x
+    power == -2 && return inv(x) * inv(x)
+    -4096 <= power <= 24576 || return _pure_ccall(:pow, Float64, x, float(power))
+    base = power > 0 ? (x, 0.0) : (inv(x), -fma(x, inv(x), -1.0) * inv(x))
+    result, left = (1.0, 0.0), abs(Int(power))
+    while left > 1
+        isodd(left) && (result = _careful_product(result, base))
+        base, left = _careful_product(base, base), left >> 1
+    end
+    correction = fma(result[1], base[2], base[1] * result[2])
+    isfinite(base[1]) && isfinite(correction) ? fma(base[1], result[1], correction) : base[1] * result[1]
+end
 function ^(x::Float64, power::Float64)
     if x < 0 && isfinite(power) && !isinteger(power)
         throw(DomainError(x, "Exponentiation yielding a complex result requires a complex argument.\nReplace x^y with (x+0im)^y, Complex(x)^y, or similar."))
     end
-    power == 3.0 ? x * x * x : _pure_ccall(:pow, Float64, x, power)
+    isinteger(power) && abs(power) < 1e9 ? x^Int(power) : _pure_ccall(:pow, Float64, x, power)
 end

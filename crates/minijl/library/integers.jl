@@ -64,6 +64,7 @@ fldmod(a, b) = (fld(a, b), mod(a, b))
 real(x::Real) = x
 copy(x::Number) = x
 length(::Number) = 1
+getindex(x::_Machine, i::Integer=1) = i == 1 ? x : throw(BoundsError(x, i))
 iterate(x::Number, done::Bool=false) = done ? nothing : (x, true)
 eltype(::Type{T}) where T<:Number = T
 
@@ -196,7 +197,7 @@ isfinite(::Real) = true
 @inline _literal_power(f, x, power) = f(x, power)
 @inline _literal_power(::typeof(^), x::_Machine, power) = power == 0 ? one(x) : power == 1 ? x : power == 2 ? x * x : x * x * x
 _negative_literal_power(f, x, power) = f(inv(x), -power)
-@inline _negative_literal_power(::typeof(^), x::_Machine, power) = power == -1 ? inv(x) : power == -2 && x isa Float64 ? inv(x) * inv(x) : float(x)^power
+@inline _negative_literal_power(::typeof(^), x::_Machine, power) = x isa Integer ? float(x)^power : power == -1 ? inv(x) : inv(x)^-power
 
 function power_by_squaring(x, power::Integer)
     power == 0 && return one(x)

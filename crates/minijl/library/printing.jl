@@ -37,6 +37,7 @@ print(io::IO, x::Union{_Unsigned,Char}) = print(io, string(x))
 println(xs...) = println(stdout, xs...)
 println(io::IO, xs...) = (print(io, xs...); print(io, "\n"))
 show(x) = show(stdout, x)
+display(x::Union{_Machine,Bool,String,Symbol,Nothing,Tuple,Type}) = println(repr(x))
 repr(x) = sprint(show, x)
 _show_named(name, x) = (println(name, " = ", repr(x)); x)
 

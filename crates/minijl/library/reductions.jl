@@ -56,11 +56,37 @@ function _sum_in_halves(f, xs, low, high)
     high < low && return _fold_of_none(f, _add, xs)
     middle = (low + high) >> 1
     high - low >= 1024 && return _sum_in_halves(f, xs, low, middle) + _sum_in_halves(f, xs, middle + 1, high)
-    result = _widened(f(xs[low]))
-    for i in low+1:high
+    result, next = _widened(f(xs[low])), low + 1
+    if result isa Float64 && isconcretetype(eltype(xs)) && high - low > 8
+        result, next = _sum_in_lanes(f, xs, result + f(xs[next]), next + 1, high)
+    end
+    for i in next:high
         result = _add(result, f(@inbounds xs[i]))
     end
     result
+end
+
+# Julia sums floats in four of the CPU's vectors at once, and the order shows in the last digits. This takes the same
+# order at every level. It gives the sum, and the first index that is left over.
+function _sum_in_lanes(f, xs, start, next, high)
+    lanes = _pure_ccall(:minijl_vector_lanes, Int)
+    high - next + 1 < 4lanes && return (start, next)
+    sums = setindex!(fill(-0.0, 4lanes), start, 1)
+    while high - next + 1 >= 4lanes
+        @inbounds for lane in 1:4lanes
+            sums[lane] += f(xs[next+lane-1])
+        end
+        next += 4lanes
+    end
+    for lane in 1:lanes
+        sums[lane] = sums[lane] + sums[lane+lanes] + sums[lane+2lanes] + sums[lane+3lanes]
+    end
+    while (lanes >>= 1) > 0
+        for lane in 1:lanes
+            sums[lane] += sums[lane+lanes]
+        end
+    end
+    (sums[1], next)
 end
 
 function any(test, xs)

@@ -122,6 +122,10 @@ filter(keeps, s::AbstractString) = join(_Filter(keeps, s))
 uppercase(s::AbstractString) = map(uppercase, s)
 lowercase(s::AbstractString) = map(lowercase, s)
 uppercasefirst(s::AbstractString) = isempty(s) ? "" : uppercase(s[1]) * s[nextind(s, 1):end]
+function titlecase(s::AbstractString)
+    chars = collect(s)
+    join(i > 1 && isletter(chars[i-1]) ? lowercase(chars[i]) : uppercase(chars[i]) for i in eachindex(chars))
+end
 lowercasefirst(s::AbstractString) = isempty(s) ? "" : lowercase(s[1]) * s[nextind(s, 1):end]
 _padding(text, width, fill) = first(repeat(fill, max(0, width - length(text))), max(0, width - length(text)))
 lpad(x, width::Integer, fill::_Text=' ') = (text = string(x); _padding(text, width, fill) * text)

@@ -34,6 +34,7 @@ Tuple(xs) = _splat(tuple, xs)
 
 function convert(::Type{T}, t::Tuple) where T<:Tuple
     t isa T && return t
+    nameof(T) === :NTuple && _refuse("converting to a tuple type of any length")
     types = _reflect(:parameters, T)
     length(types) == length(t) ? map(convert, types, t) : _cannot_convert(T, t)
 end

@@ -122,7 +122,7 @@ impl Emitter<'_, '_> {
             ),
             Action::Raise(fault, ref message) => self.raise(fault, message)?,
             Action::NoMethod(ref name) => self.no_method(name, &args[1..])?,
-            Action::Refuse(ref what) => self.refuse(what)?,
+            Action::Refuse(ref what) | Action::Limit(ref what) => self.refuse(what)?,
             Action::RefuseWithText => self.leave_through("minijl_refuse", &[args[1].parts[0], self.site])?,
         })
     }

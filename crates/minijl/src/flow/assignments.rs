@@ -10,7 +10,7 @@ impl Lowering<'_> {
         let is_plain = |item: &Expr| !matches!(item.kind, Kind::Splat(_) | Kind::Assign(..));
         if let (Kind::Tuple(targets), Kind::Tuple(sources)) = (&target.kind, &source.kind)
             && targets.len() == sources.len()
-            && sources.iter().all(is_plain)
+            && targets.iter().chain(sources).all(is_plain)
         {
             let values = self.values(sources)?;
             targets.iter().zip(&values).try_for_each(|(target, value)| self.assign(target, value.clone()))?;
@@ -42,17 +42,27 @@ impl Lowering<'_> {
                 let object = self.value(object)?;
                 self.set_field(object, name, value, at);
             }
-            Kind::Tuple(targets) => {
-                let parts =
-                    self.call_library("_destructurable", [value, Constant::int(targets.len() as i64).into()], at);
-                let part = |index| self.call_library("getindex", [parts.clone(), Constant::int(index).into()], at);
-                let values: Vec<Operand> = (1..=targets.len() as i64).map(part).collect();
-                targets.iter().zip(values).try_for_each(|(target, value)| self.assign(target, value))?;
-            }
-            Kind::Splat(_) => return Err(at.unsupported("`...` on the left of an assignment")),
+            Kind::Tuple(targets) => self.destructure(targets, value, at)?,
+            Kind::Splat(_) => return Err(at.unsupported("`...` before the last target of an assignment")),
             _ => return Err(at.error("this cannot be assigned to")),
         }
         Ok(())
+    }
+
+    fn destructure(&mut self, targets: &[Expr], whole: Operand, at: Position) -> Result<()> {
+        let (targets, rest) = match targets {
+            [first @ .., Expr { kind: Kind::Splat(rest), .. }] => (first, Some(&**rest)),
+            _ => (targets, None),
+        };
+        let count = targets.len() as i64;
+        let parts = self.call_library("_destructurable", [whole.clone(), Constant::int(count).into()], at);
+        let part = |index| self.call_library("getindex", [parts.clone(), Constant::int(index).into()], at);
+        let mut values: Vec<Operand> = (1..=count).map(part).collect();
+        if rest.is_some() {
+            let taken = self.call([vec![self.library("tuple")], values.clone()].concat(), at);
+            values.push(self.call_library("_after", [whole, taken], at));
+        }
+        targets.iter().chain(rest).zip(values).try_for_each(|(target, value)| self.assign(target, value))
     }
 
     fn set_field(&mut self, object: Operand, name: &Name, value: Operand, at: Position) {

@@ -36,7 +36,7 @@ enum Mention {
 fn add_targets(target: &Expr, how: Mention, found: &mut Vec<(Name, Position, Mention)>) {
     match &target.kind {
         Kind::Name(name) if &**name != "_" => found.push((name.clone(), target.at, how)),
-        Kind::Typed(Some(inner), _) | Kind::Assign(inner, _) | Kind::Update(_, inner, _) => {
+        Kind::Splat(inner) | Kind::Typed(Some(inner), _) | Kind::Assign(inner, _) | Kind::Update(_, inner, _) => {
             add_targets(inner, how, found)
         }
         Kind::Tuple(items) => items.iter().for_each(|item| add_targets(item, how, found)),

@@ -93,6 +93,8 @@ pub enum Action {
     /// A `MethodError` for the function of this name, whose message names the types that the arguments turn out to have.
     NoMethod(String),
     Refuse(String),
+    /// As `Refuse`, for a limit on types that inference reaches in a recursion that a run may leave sooner.
+    Limit(String),
     /// The argument says what is not supported.
     RefuseWithText,
 }
@@ -175,9 +177,13 @@ impl Inference {
     }
 
     fn plan_if_reached(&mut self, site: &Site, splats: &[usize]) -> Rc<Plan> {
-        match site.args.iter().any(|arg| arg.types.is_empty()) {
-            true => Action::Refuse("a tuple that was never made".into()).into(),
-            false => self.plan(site, splats),
+        const MAX_JOINED: usize = 32;
+        match () {
+            _ if site.args.iter().any(|arg| arg.types.is_empty()) => Action::Limit("a tuple that was never made".into()).into(),
+            _ if site.args.len() > MAX_JOINED + 1 && site.args[0].types.contains(&self.program.library_value("tuple")) => {
+                Action::Limit(format!("joining tuples into one of more than {MAX_JOINED} values")).into()
+            }
+            _ => self.plan(site, splats),
         }
     }
 
@@ -264,7 +270,7 @@ impl Inference {
             Action::Foreign { result: Type::BOTTOM, .. }
             | Action::Raise(..)
             | Action::NoMethod(_)
-            | Action::Refuse(_)
+            | Action::Refuse(_) | Action::Limit(_)
             | Action::RefuseWithText
             | Action::Rethrow => Fact::default(),
             Action::Constants(ty, _)

@@ -93,6 +93,10 @@ impl Inference {
                 let name = self.program.types.declaration(ty).map_or("Tuple", |declared| &declared.name);
                 raise(Fault::General, format!("setfield!: immutable struct of type {name} cannot be changed"))
             }
+            _ if let Some(own) = self.program.types.declaration(ty).filter(|own| own.constant_fields.contains(&index)) => {
+                let (field, name) = (&own.fields[index].0, &own.name);
+                raise(Fault::General, format!("setfield!: const field .{field} of type {name} cannot be changed"))
+            }
             Builtin::DeclaredType => Ok(self.type_constant(declared)),
             _ => self.require_fit(site, 3, declared, "setfield!").map(|()| Action::SetField(ty, index)),
         }

@@ -83,7 +83,7 @@ impl Inference {
             });
         }
         let types = &mut self.program.types;
-        let ty = types.apply(head, &params).map_err(|what| Detour::Action(Action::Refuse(what)))?;
+        let ty = types.apply(head, &params).map_err(|what| Detour::Action(Action::Limit(what)))?;
         if types.respects_bounds(ty) {
             Ok(ty)
         } else {

@@ -67,6 +67,10 @@ impl Program {
             {
                 (inlining, member) = (hint, args.remove(0));
             }
+            if let Kind::Const(field) = member.kind {
+                self.types[family].constant_fields.push(annotations.len());
+                member = *field;
+            }
             let (name, annotation) = match member.kind {
                 Kind::Literal(_) => continue,
                 Kind::Function(signature, body) => {
@@ -84,7 +88,6 @@ impl Program {
                 Kind::Typed(Some(ref name), ref annotation) if let Some(name) = name.as_name() => {
                     (name.clone(), Some((**annotation).clone()))
                 }
-                Kind::Const(_) => return Err(member.at.unsupported("`const` fields")),
                 _ => return Err(member.at.error("expected a field or a constructor")),
             };
             if self.types.field_index(ty, &name).is_some() {

@@ -15,6 +15,13 @@ pub(super) fn bounded_name(variable: &Expr) -> Result<(&Name, Option<&Expr>)> {
     ))
 }
 
+/// The `T` of `Tuple{Vararg{T}}`.
+fn repeated_item<'a>(head: &Expr, params: &'a [Expr]) -> Option<&'a Expr> {
+    let [Expr { kind: Kind::Apply(inner, items), .. }] = params else { return None };
+    let [item] = &items[..] else { return None };
+    (&**head.as_name()? == "Tuple" && &**inner.as_name()? == "Vararg").then_some(item)
+}
+
 impl Program {
     /// The variables, and their bounds.
     pub(super) fn type_variables<'a>(
@@ -63,6 +70,10 @@ impl Program {
             &Kind::Literal(Literal::Int(value)) => Ok(self.types.intern(Form::Number(value))),
             Kind::Below(bound) => {
                 self.type_expression(bound, variables).map(|bound| self.types.intern(Form::Below(bound)))
+            }
+            Kind::Apply(head, params) if let Some(item) = repeated_item(head, params) => {
+                let params = [self.types.intern(Form::Below(Type::ANY)), self.type_expression(item, variables)?];
+                Ok(self.types.named(Type::NTUPLE.as_built_in(), &params))
             }
             Kind::Apply(head, params) => {
                 let head = self.type_expression(head, variables)?;

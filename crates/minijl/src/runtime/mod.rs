@@ -25,7 +25,7 @@ macro_rules! entry_points {
 
 entry_points! {
     task: minijl_start minijl_get_frames minijl_enter_handler minijl_leave_handlers minijl_throw minijl_rethrow
-        minijl_caught minijl_refuse minijl_exit minijl_write minijl_flush minijl_nanoseconds;
+        minijl_caught minijl_refuse minijl_exit minijl_write minijl_flush minijl_nanoseconds minijl_vector_lanes;
     heap: minijl_allocate_small minijl_allocate_big minijl_remember minijl_collect;
     objects: minijl_new_memory minijl_copy_memory minijl_clear_memory minijl_identical minijl_type_name;
     text: minijl_string_of_bytes minijl_append_string minijl_concatenate minijl_substring minijl_compare_strings

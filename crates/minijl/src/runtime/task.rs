@@ -181,6 +181,16 @@ pub extern "C" fn minijl_flush() {
     check_output(unsafe { (*current()).output.flush() });
 }
 
+/// How many `Float64`s the CPU's vectors hold.
+#[unsafe(no_mangle)]
+pub extern "C" fn minijl_vector_lanes() -> i64 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        return if is_x86_feature_detected!("avx512f") { 8 } else { 4 };
+    }
+    2
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn minijl_nanoseconds() -> u64 {
     unsafe { (*current()).started.elapsed().as_nanos() as u64 }

@@ -61,6 +61,8 @@ pub struct Declaration {
     pub bounds: Vec<Type>,
     pub parent: Type,
     pub fields: Vec<(Name, Type)>,
+    /// The fields of a mutable struct that cannot be changed.
+    pub constant_fields: Vec<usize>,
     /// The fields from this one on may be left undefined.
     pub first_optional_field: usize,
     pub is_in_library: bool,
@@ -68,13 +70,14 @@ pub struct Declaration {
 
 impl Declaration {
     pub fn new(name: &str, nature: Nature, parent: Type) -> Self {
-        let (bounds, fields) = Default::default();
+        let (bounds, fields, constant_fields) = Default::default();
         Self {
             name: name.into(),
             nature,
             bounds,
             parent,
             fields,
+            constant_fields,
             first_optional_field: usize::MAX,
             is_in_library: true,
         }
