@@ -140,7 +140,7 @@ rad2deg(x::Real) = x * (180 / pi)
 # A number and its rounding error, times another such.
 function _careful_product((a, a_error), (b, b_error))
     product = a * b
-    (product, fma(a, b, -product) + fma(a, b_error, b * a_error))
+    (product, fma(a, b, -product) + (a * b_error + b * a_error))
 end
 
 # Squares and multiplies, and carries the rounding errors along, as Julia does for all but huge powers.
@@ -155,8 +155,8 @@ function ^(x::Float64, power::Integer)
         isodd(left) && (result = _careful_product(result, base))
         base, left = _careful_product(base, base), left >> 1
     end
-    correction = fma(result[1], base[2], base[1] * result[2])
-    isfinite(base[1]) && isfinite(correction) ? fma(base[1], result[1], correction) : base[1] * result[1]
+    correction = result[1] * base[2] + base[1] * result[2]
+    base[1] * result[1] + (isfinite(base[1]) && isfinite(correction) ? correction : -0.0)
 end
 function ^(x::Float64, power::Float64)
     if x < 0 && isfinite(power) && !isinteger(power)

@@ -197,7 +197,7 @@ isfinite(::Real) = true
 @inline _literal_power(f, x, power) = f(x, power)
 @inline _literal_power(::typeof(^), x::_Machine, power) = power == 0 ? one(x) : power == 1 ? x : power == 2 ? x * x : x * x * x
 _negative_literal_power(f, x, power) = f(inv(x), -power)
-@inline _negative_literal_power(::typeof(^), x::_Machine, power) = x isa Integer ? float(x)^power : power == -1 ? inv(x) : inv(x)^-power
+@inline _negative_literal_power(::typeof(^), x::_Machine, power) = power == -1 ? inv(x) : float(x)^power
 
 function power_by_squaring(x, power::Integer)
     power == 0 && return one(x)

@@ -49,7 +49,7 @@ println(same(1, 2), same(1, 2.0), same("a", "b"))
 
 clash(::Int, _) = 1
 clash(_, ::Int) = 2
-for attempt in (() -> clash(1, 1), () -> area(3), () -> 1 + "a", () -> area(shapes), () -> Circle("r"), () -> Circle(1, 2))
+for attempt in (() -> clash(1, 1), () -> area(3), () -> 1 + "a", () -> area(shapes), () -> Circle("r"), () -> Circle(1, 2), () -> [1] + 1)
     try
         attempt()
     catch e

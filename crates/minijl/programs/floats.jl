@@ -11,6 +11,8 @@ println(exp(1), " ", log(10), " ", log2(8), " ", log10(1000), " ", sin(1), " ", 
 println(eps(), " ", nextfloat(1.0), " ", isnan(NaN), isinf(-Inf), isfinite(1), isinteger(2.0), " ", float(3), " ", parse(Float64, "1e3"))
 println([1.0, 1e10, 1 / 3], (0.5, -1e-7), " ", sort([2.0, NaN, -0.0, 0.0, -Inf]))
 
+println(1.05^10, " ", 10.0^-5, " ", 7^-3, " ", [x^5 for x in (1.12, 0.38)], " ", [0.75^n for n in -4:4], " ", 0.99^365.0)
+
 function newton(f, slope, x; tolerance=1e-12)
     steps = 0
     while abs(f(x)) > tolerance

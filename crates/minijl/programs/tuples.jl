@@ -13,6 +13,10 @@ low, high = bounds(3, 1, 4)
 first_two, second = [10, 20, 30]
 println(low, high, first_two, second, " ", sort([(2, "b"), (1, "z"), (2, "a")]))
 
+head, others... = (1, 2, 3)
+total(xs::Tuple{Vararg{Int}}) = sum(xs)
+println(head, others, total(others), ntuple(i -> i^2, 6))
+
 distance((x1, y1), (x2, y2)) = abs(x1 - x2) + abs(y1 - y2)
 norm1(v::NTuple{N,Int}) where N = (N, sum(abs, v))
 point = (x=1, y=2.5)

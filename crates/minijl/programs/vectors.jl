@@ -20,5 +20,7 @@ push!(own[1], 1)
 part = @view v[2:3]
 part[1] = -1
 println(rows, own, v, part)
+nested(depth) = depth == 0 ? 1 : [nested(depth - 1)]
+println(nested(3))
 loop = Any[1]
 println(push!(loop, loop))

@@ -36,7 +36,10 @@ fn what_is_wrong_or_not_covered_is_refused_by_name_and_harms_nothing() {
         ("x = r\"a\"", "does not support `r\"...\"` literals"),
         ("x = 99999999999999999999", "does not support integers of more than 64 bits"),
         ("x = try reverse(1) catch end", "does not support `reverse(::Int64)`"),
-        ("struct T{A,B}; a::A; b::B; end; f(n) = n == 0 ? 1 : T(f(n - 1), f(n - 1)); f(2)", "makes new types without end"),
+        (
+            "struct T{A,B}; a::A; b::B; end; f(n) = n == 0 ? 1 : T(f(n - 1), f(n - 1)); f(2)",
+            "makes new types without end",
+        ),
         (&deep, "nests too deep"),
     ];
     for (program, message) in cases {

@@ -201,7 +201,7 @@ impl Inference {
     }
 
     fn too_many_types(&self) -> Diagnostic {
-        self.site.unsupported("code that makes new types without end")
+        self.site.unsupported("code that makes new types without end, or this many")
     }
 
     pub fn contents(&mut self, cell: Cell) -> TypeSet {

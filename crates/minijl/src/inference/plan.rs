@@ -179,8 +179,12 @@ impl Inference {
     fn plan_if_reached(&mut self, site: &Site, splats: &[usize]) -> Rc<Plan> {
         const MAX_JOINED: usize = 32;
         match () {
-            _ if site.args.iter().any(|arg| arg.types.is_empty()) => Action::Limit("a tuple that was never made".into()).into(),
-            _ if site.args.len() > MAX_JOINED + 1 && site.args[0].types.contains(&self.program.library_value("tuple")) => {
+            _ if site.args.iter().any(|arg| arg.types.is_empty()) => {
+                Action::Limit("a tuple that was never made".into()).into()
+            }
+            _ if site.args.len() > MAX_JOINED + 1
+                && site.args[0].types.contains(&self.program.library_value("tuple")) =>
+            {
                 Action::Limit(format!("joining tuples into one of more than {MAX_JOINED} values")).into()
             }
             _ => self.plan(site, splats),
@@ -270,7 +274,8 @@ impl Inference {
             Action::Foreign { result: Type::BOTTOM, .. }
             | Action::Raise(..)
             | Action::NoMethod(_)
-            | Action::Refuse(_) | Action::Limit(_)
+            | Action::Refuse(_)
+            | Action::Limit(_)
             | Action::RefuseWithText
             | Action::Rethrow => Fact::default(),
             Action::Constants(ty, _)

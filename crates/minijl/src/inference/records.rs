@@ -93,7 +93,9 @@ impl Inference {
                 let name = self.program.types.declaration(ty).map_or("Tuple", |declared| &declared.name);
                 raise(Fault::General, format!("setfield!: immutable struct of type {name} cannot be changed"))
             }
-            _ if let Some(own) = self.program.types.declaration(ty).filter(|own| own.constant_fields.contains(&index)) => {
+            _ if let Some(own) =
+                self.program.types.declaration(ty).filter(|own| own.constant_fields.contains(&index)) =>
+            {
                 let (field, name) = (&own.fields[index].0, &own.name);
                 raise(Fault::General, format!("setfield!: const field .{field} of type {name} cannot be changed"))
             }
@@ -123,8 +125,7 @@ impl Inference {
         }
         // A value that may be one of several records may come to hold the one that is made here.
         let types = &self.program.types;
-        let is_record =
-            |&ty: &Type| types.is_tuple(ty) || matches!(types.nature(ty), Nature::Closure | Nature::NamedTuple);
+        let is_record = |&ty: &Type| types.is_record(ty);
         let splittable: Vec<usize> = (first..site.args.len())
             .filter(|&position| site.args[position].types.len() > 1 && !site.args[position].types.iter().any(is_record))
             .collect();
@@ -145,7 +146,9 @@ impl Inference {
 
     fn field_types<'a>(&self, values: impl Iterator<Item = &'a TypeSet>) -> Vec<Type> {
         values
-            .map(|types| types.single().filter(|&ty| self.program.types.depth(ty) < MAX_DEPTH).unwrap_or(Type::ERASED))
+            .map(|types| {
+                types.single().filter(|&ty| self.program.types.depth(ty, true) < MAX_DEPTH).unwrap_or(Type::ERASED)
+            })
             .collect()
     }
 

@@ -276,8 +276,15 @@ impl Types {
         }
     }
 
-    pub fn depth(&self, ty: Type) -> usize {
-        self.params(ty).iter().map(|&param| 1 + self.depth(param)).max().unwrap_or(0)
+    /// How deep tuples and closures nest in the type, or else how deep the other types do.
+    pub fn depth(&self, ty: Type, of_records: bool) -> usize {
+        let own = usize::from(self.is_record(ty) == of_records);
+        self.params(ty).iter().map(|&param| own + self.depth(param, of_records)).max().unwrap_or(0)
+    }
+
+    /// Whether the type's parameters are the types of its fields.
+    pub fn is_record(&self, ty: Type) -> bool {
+        self.is_tuple(ty) || matches!(self.nature(ty), Nature::Closure | Nature::NamedTuple)
     }
 
     /// Whether values have exactly this type.
@@ -372,8 +379,8 @@ impl Types {
 
     /// `head{params...}`, or why there is no such type.
     pub fn apply(&mut self, head: Type, params: &[Type]) -> Result<Type, String> {
-        const MAX_DEPTH: usize = 12;
-        if params.iter().any(|&param| self.depth(param) >= MAX_DEPTH) {
+        const MAX_DEPTH: usize = 8;
+        if params.iter().any(|&param| self.depth(param, false) >= MAX_DEPTH) {
             return Err(format!("types that nest more than {MAX_DEPTH} deep, such as this `{}`", self.show(head)));
         }
         let plain: Vec<Type> = params.iter().map(|&param| self.upper_bound(param)).collect();
