@@ -3,6 +3,7 @@
 //! The text is made from the object's bytes, so it cannot say other than what they do. Unwind and debug tables hold
 //! distances in the code as numbers, so each instruction is spelled to assemble to the length that it has.
 
+mod aarch64;
 mod contents;
 mod directives;
 mod x86;
@@ -58,6 +59,7 @@ pub fn write(object: &[u8]) -> Result<String> {
     let elf = Elf::parse(object).map_err(cannot_spell)?;
     let speller: &dyn Speller = match elf.architecture() {
         Architecture::X86_64 => &x86::X86,
+        Architecture::Aarch64 => &aarch64::AArch64,
         other => return Err(cannot_spell(format_args!("{other:?}"))),
     };
     let mut text = String::new();

@@ -19,7 +19,10 @@ fn address(inst: &MInst, machine: &dyn Machine, cx: &Context) -> String {
         Anchor::JumpTable(index) => Some(format!("table{index}")),
     };
     let base = inst.reg_in(Role::Base).map(|reg| register(machine, reg));
-    let index = inst.reg_in(Role::Index).map(|reg| format!("{}*{}", register(machine, reg), 1 << inst.address.shift));
+    let extension = ["", "sext ", "zext "][inst.address.index_width as usize];
+    let index = inst
+        .reg_in(Role::Index)
+        .map(|reg| format!("{extension}{}*{}", register(machine, reg), 1 << inst.address.shift));
     let offset = (inst.address.offset != 0).then(|| inst.address.offset.to_string());
     format!("[{}]", [anchor, base, index, offset].into_iter().flatten().collect::<Vec<_>>().join(" + "))
 }

@@ -3,7 +3,11 @@
 macro_rules! features {
     ($($variant:ident $name:tt needs [$($needed:ident),*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Feature { $($variant,)* }
+        pub enum Feature {
+            $($variant,)*
+            /// AArch64's atomic updates in one instruction.
+            Lse,
+        }
 
         /// Each feature comes after those that it needs.
         const FEATURES: &[(Feature, &str, Features)] =

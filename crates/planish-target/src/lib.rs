@@ -1,5 +1,6 @@
 //! What passes may know about the machine: its architecture, CPU features and costs. Internal to planish.
 
+mod arm;
 mod costs;
 mod cpu;
 
@@ -25,6 +26,14 @@ impl Arch {
             _ => Self::Other,
         }
     }
+
+    fn features_of_cpu(self, name: &str) -> Option<Features> {
+        match self {
+            Self::X86_64 => Features::of_cpu(name),
+            Self::AArch64 => arm::features_of_cpu(name),
+            Self::Other => Some(Features::NONE),
+        }
+    }
 }
 
 pub fn host_triple() -> String {
@@ -44,12 +53,12 @@ impl Target {
     /// A target serves one module, since it remembers that module's attribute sets.
     pub fn new(triple: &str, cpu: Option<&str>) -> Result<Self> {
         let arch = Arch::of_triple(triple);
-        let features = match cpu {
-            Some(cpu) if arch == Arch::X86_64 => Features::of_cpu(cpu).ok_or_else(|| {
-                Error::new(format!("unknown CPU `{cpu}`; known: {}", cpu_names().collect::<Vec<_>>().join(", ")))
-            })?,
-            _ => Features::NONE,
+        let unknown = |cpu| {
+            let known: Vec<&str> =
+                if arch == Arch::AArch64 { arm::cpu_names().collect() } else { cpu_names().collect() };
+            Error::new(format!("unknown CPU `{cpu}`; known: {}", known.join(", ")))
         };
+        let features = cpu.map_or(Ok(Features::NONE), |cpu| arch.features_of_cpu(cpu).ok_or_else(|| unknown(cpu)))?;
         Ok(Self { arch, triple: triple.into(), features, resolved: RwLock::default() })
     }
 
@@ -57,14 +66,15 @@ impl Target {
     pub fn features_of(&self, cx: &Context, function: GlobalId) -> Features {
         let id = cx.attr_list(cx.global(function).attrs).function;
         let (cpu, changes) = (cx.attr_set(id).string("target-cpu"), cx.attr_set(id).string("target-features"));
-        if self.arch != Arch::X86_64 || (cpu.is_none() && changes.is_none()) {
+        if self.arch == Arch::Other || (cpu.is_none() && changes.is_none()) {
             return self.features;
         }
         if let Some(known) = self.resolved.read().expect("no thread panicked").iter().find(|entry| entry.0 == id) {
             return known.1;
         }
-        let base = cpu.map_or(self.features, |cpu| Features::of_cpu(cpu).unwrap_or(Features::NONE));
-        let features = base.changed_by(changes.unwrap_or_default());
+        let base = cpu.map_or(self.features, |cpu| self.arch.features_of_cpu(cpu).unwrap_or(Features::NONE));
+        let change = if self.arch == Arch::AArch64 { arm::changed_by } else { Features::changed_by };
+        let features = change(base, changes.unwrap_or_default());
         const REMEMBERED: usize = 64;
         let mut resolved = self.resolved.write().expect("no thread panicked");
         if resolved.len() < REMEMBERED {

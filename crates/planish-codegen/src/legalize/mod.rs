@@ -31,7 +31,7 @@ mod switches;
 
 pub use parts::{AbiPart, abi_parts, is_legal_scalar, joined_parts, part_index};
 
-use planish_ir::{Builder, CallConv, Context, Function, Holds, Result, Type, Value};
+use planish_ir::{Builder, CallConv, Context, Function, Holds, Intrinsic, Result, Type, Value};
 
 /// What a target can select, given the CPU features of one function.
 pub trait Legality {
@@ -54,6 +54,37 @@ pub trait Legality {
 
     /// Builds what `va_arg` does.
     fn next_variadic_argument(&self, b: &mut Builder, list: Value, ty: Type) -> Result<Value>;
+
+    /// The parts in which calls pass a vector, and how many. A part is a register with some or all of the lanes, which
+    /// may be widened, or it is a scalar with one lane.
+    fn vector_argument(&self, ty: Type) -> (AbiPart, usize) {
+        parts::widened_or_by_lane(ty, self.argument_vector_bytes())
+    }
+
+    /// Whether unsigned `i32` and `i64` convert to and from `float` and `double` as signed ones do.
+    fn converts_unsigned(&self) -> bool {
+        false
+    }
+
+    /// Whether a sequentially consistent store is one instruction, and not an exchange.
+    fn has_ordered_stores(&self) -> bool {
+        false
+    }
+
+    /// Whether a vector cast that widens had best read its lanes from memory.
+    fn widens_from_memory(&self) -> bool {
+        true
+    }
+
+    /// Whether a reduction of a vector of this type is selected whole.
+    fn reduces(&self, _: Intrinsic, _: Type) -> bool {
+        false
+    }
+
+    /// Whether code that was just written can run without a call to `__clear_cache`.
+    fn has_coherent_caches(&self) -> bool {
+        true
+    }
 }
 
 pub fn legalize(f: &mut Function, cx: &Context, target: &dyn Legality, optimize: bool) -> Result<()> {

@@ -74,16 +74,23 @@ pub(super) fn leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
     (register, ty.lanes().div_ceil(register.lanes()) as usize)
 }
 
-/// As `leaf_parts`, for calls: a vector of an odd length goes lane by lane, unless the next power of two fills
-/// exactly one register.
-pub(super) fn abi_leaf_parts(ty: Type, widest: u32) -> (Type, usize) {
-    let (part, count) = leaf_parts(ty, widest);
-    let is_odd = part.is_vector() && !is_short_half_vector(ty) && !ty.lanes().is_power_of_two();
-    if is_odd && part.lanes() != ty.lanes().next_power_of_two() {
-        (ty.scalar(), ty.lanes() as usize)
-    } else {
-        (part, count)
+/// As `leaf_parts`, for calls.
+pub(super) fn abi_leaf_parts(ty: Type, target: &dyn Legality) -> (AbiPart, usize) {
+    if ty.is_vector() && is_legal_scalar(ty.scalar()) {
+        return target.vector_argument(ty);
     }
+    let (part, count) = leaf_parts(ty, MIN_VECTOR_BYTES);
+    (AbiPart::of(part), count)
+}
+
+/// A vector of an odd length goes lane by lane, unless the next power of two fills exactly one register.
+pub(super) fn widened_or_by_lane(ty: Type, widest: u32) -> (AbiPart, usize) {
+    let ((mut part, mut count), fills_register) = (leaf_parts(ty, widest), is_short_half_vector(ty));
+    let is_odd = part.is_vector() && !fills_register && !ty.lanes().is_power_of_two();
+    if is_odd && part.lanes() != ty.lanes().next_power_of_two() {
+        (part, count) = (ty.scalar(), ty.lanes() as usize);
+    }
+    (AbiPart { fills_register, ..AbiPart::of(part) }, count)
 }
 
 /// Calls pass these in a whole register, whatever their length.
@@ -131,11 +138,13 @@ pub struct AbiPart {
     pub fills_register: bool,
     /// A type of the size that it has on the stack.
     pub in_memory: Type,
+    /// For the first part of an array whose scalars or vectors all have one type: how many parts the array has.
+    pub homogeneous_parts: u32,
 }
 
 impl AbiPart {
     pub fn of(ty: Type) -> Self {
-        Self { ty, starts_wide_int: false, fills_register: false, in_memory: ty }
+        Self { ty, starts_wide_int: false, fills_register: false, in_memory: ty, homogeneous_parts: 0 }
     }
 }
 
@@ -149,13 +158,15 @@ pub fn abi_parts(cx: &Context, ty: Type, target: &dyn Legality) -> SmallVec<[Abi
         }
         return parts;
     }
+    let (mut first_leaf, mut is_homogeneous) = (None, cx.as_array(ty).is_some());
     for_each_leaf(cx, ty, 0, &mut |leaf, _| {
-        let (ty, count) = abi_leaf_parts(leaf, target.argument_vector_bytes());
-        parts.extend((0..count).map(|index| AbiPart {
-            starts_wide_int: ty == Type::I64 && count > 1 && index == 0,
-            fills_register: is_short_half_vector(leaf),
-            ..AbiPart::of(ty)
-        }));
+        let (part, count) = abi_leaf_parts(leaf, target);
+        let is_wide = part.ty == Type::I64 && count > 1;
+        parts.extend((0..count).map(|index| AbiPart { starts_wide_int: is_wide && index == 0, ..part }));
+        is_homogeneous &= *first_leaf.get_or_insert(leaf) == leaf;
     });
+    if let (count @ 1.., true) = (parts.len(), is_homogeneous) {
+        parts[0].homogeneous_parts = count as u32;
+    }
     parts
 }

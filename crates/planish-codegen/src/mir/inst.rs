@@ -86,6 +86,16 @@ pub struct Address {
     pub anchor: Anchor,
     pub offset: i32,
     pub shift: u8,
+    pub index_width: IndexWidth,
+}
+
+/// How much of its register an address takes for the index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum IndexWidth {
+    #[default]
+    Whole,
+    Signed32,
+    Unsigned32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

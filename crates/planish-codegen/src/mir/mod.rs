@@ -13,7 +13,7 @@
 mod inst;
 mod reg;
 
-pub use inst::{Address, Anchor, MInst, Opcode, Props};
+pub use inst::{Address, Anchor, IndexWidth, MInst, Opcode, Props};
 pub use reg::{Operand, Reg, RegClass, RegSet, Role};
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};

@@ -218,7 +218,9 @@ pub trait SelectCalls<'a>: Select<'a> {
         for (index, arg) in f.call_args(call).iter().enumerate() {
             let [site, callee] = f.call_attrs(cx, call, AttrSlot::Param(index));
             let moves_it = |attrs: &AttrSet| {
-                [Attr::ByVal, Attr::StructRet, Attr::SwiftSelf, Attr::Nest].iter().any(|&attr| attrs.has(attr))
+                [Attr::ByVal, Attr::StructRet, Attr::SwiftSelf, Attr::Nest, Attr::AlignStack]
+                    .iter()
+                    .any(|&attr| attrs.has(attr))
             };
             let attrs = if moves_it(site) || !moves_it(callee) { site } else { callee };
             if site.has(Attr::SwiftError) {
@@ -310,7 +312,9 @@ pub trait SelectCalls<'a>: Select<'a> {
         if wanted.is_empty() && self.is_wanted(call) {
             wanted.push((0, call));
         }
-        let is_extended = || self.f.call_has(self.cx, call, AttrSlot::Result, Attr::ZeroExt);
+        let is_extended = || {
+            Self::Convention::TRUSTS_EXTENDED_BITS && self.f.call_has(self.cx, call, AttrSlot::Result, Attr::ZeroExt)
+        };
         let needs_mask = locations.iter().any(|entry| entry.0 == Type::I1) && !is_extended();
         let mut bits = SmallVec::<[(Value, Reg); 2]>::new();
         for &(index, part) in &wanted {

@@ -53,6 +53,8 @@ pub trait Convention {
     const EXCEPTION: [Reg; 2];
     /// Whether a function that is given the address for its result returns that.
     const RETURNS_ADDRESS: bool;
+    /// Whether an `i1` result with `zeroext` is as the target keeps its own.
+    const TRUSTS_EXTENDED_BITS: bool = true;
 
     fn new(cx: &Context, conv: CallConv) -> Self;
 

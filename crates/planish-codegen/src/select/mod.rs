@@ -137,7 +137,7 @@ impl<'a> Selection<'a> {
             Op::Load(access) => !access.is_unordered(),
             Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) | Op::LandingPad { .. } => true,
             Op::Call(_) => match self.f.intrinsic(inst) {
-                Some(Intrinsic::Unknown) => self.f.call_args(inst).is_empty(),
+                Some(Intrinsic::Unknown) => self.f.call_args(inst).is_empty() || self.f.ty(inst) == Type::VOID,
                 intrinsic => !intrinsic.is_some_and(Intrinsic::is_pure),
             },
             _ => false,

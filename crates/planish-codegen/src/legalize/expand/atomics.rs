@@ -31,7 +31,10 @@ impl Expander<'_> {
         let value = if is_load { inst } else { self.f.operand(inst, 0) };
         let ty = self.f.ty(value);
         let is_one_move = self.cx.store_size(ty) <= 8 && self.has_instruction_for(ty, access);
-        if is_one_move && !ty.is_vector() && (is_load || access.ordering != Ordering::SeqCst) {
+        if is_one_move
+            && !ty.is_vector()
+            && (is_load || access.ordering != Ordering::SeqCst || self.target.has_ordered_stores())
+        {
             return None;
         }
         let integer = self.as_integer(ty);

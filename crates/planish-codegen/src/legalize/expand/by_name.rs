@@ -21,6 +21,9 @@ impl Expander<'_> {
         ];
         let is_scalar_float = |value: Value| self.f.ty(value).is_float() && self.bits_of(value) > 16;
         Some(match *args {
+            [_, _] if ty == Type::VOID && is("clear_cache") && !self.target.has_coherent_caches() => {
+                self.call_named("__clear_cache", ty, args)
+            }
             _ if ty == Type::VOID
                 && ["var.annotation", "fake.use", "pseudoprobe", "clear_cache"].into_iter().any(is) =>
             {

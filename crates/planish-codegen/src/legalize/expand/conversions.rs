@@ -21,10 +21,17 @@ impl Expander<'_> {
             }
             CastOp::PtrToInt | CastOp::IntToPtr => None,
             CastOp::FpExt | CastOp::FpTrunc => self.change_precision(inst, op),
+            CastOp::UiToFp if self.converts_unsigned(self.f.ty(value), ty) => None,
+            CastOp::FpToUi if self.converts_unsigned(ty, self.f.ty(value)) => None,
             CastOp::UiToFp if self.f.flags(inst).has(Flags::NNEG) => Some(self.cast(CastOp::SiToFp, value, ty)),
             CastOp::SiToFp | CastOp::UiToFp => self.integer_to_float(value, ty, op == CastOp::SiToFp),
             CastOp::FpToSi | CastOp::FpToUi => self.float_to_integer(value, ty, op == CastOp::FpToSi),
         }
+    }
+
+    fn converts_unsigned(&self, integer: Type, float: Type) -> bool {
+        matches!((integer, float), (Type::I32 | Type::I64, Type::FLOAT | Type::DOUBLE))
+            && self.target.converts_unsigned()
     }
 
     /// For a vector, `None` means that the target or the single lanes must do it.

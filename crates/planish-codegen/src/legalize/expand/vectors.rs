@@ -324,6 +324,9 @@ impl Expander<'_> {
             let [low, high] =
                 [0, lanes].map(|first| self.shuffle(vector, vector, &(first..first + lanes).collect::<Vec<_>>()));
             vector = combine(self, low, high);
+            if self.target.reduces(intrinsic, self.f.ty(vector)) {
+                return self.intrinsic(intrinsic, ty.scalar(), &[vector]);
+            }
         }
         let identity = match intrinsic {
             ReduceFMul => self.power_of_two(ty.scalar(), 0, false),

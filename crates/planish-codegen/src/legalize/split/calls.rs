@@ -1,7 +1,7 @@
 //! The instructions that keep their types, and the parts that go in and come out of them.
 
 use super::{Parts, Splitter};
-use crate::legalize::parts::{abi_leaf_parts, for_each_leaf, leaf_parts};
+use crate::legalize::parts::{AbiPart, abi_leaf_parts, for_each_leaf, leaf_parts};
 use planish_ir::{Attr, AttrSlot, BinOp, Op, Place, Type, Value};
 
 impl Splitter<'_> {
@@ -40,6 +40,23 @@ impl Splitter<'_> {
         }
     }
 
+    /// A scalar of type `ty` that starts with the bits of another.
+    fn with_low_bits(&mut self, value: Value, ty: Type) -> Value {
+        let [from, to] = [self.ty(value), ty].map(|ty| Type::int(self.b.cx.bits_of(ty)));
+        let bits = self.reinterpret(value, from);
+        let resized = self.resized(bits, to, false);
+        self.reinterpret(resized, ty)
+    }
+
+    /// The first `lanes` integers of a register, in one of type `ty`.
+    fn resize_lanes(&mut self, register: Value, lanes: u32, ty: Type) -> Value {
+        (0..lanes).fold(self.b.f.poison(ty), |result, lane| {
+            let value = self.b.extract_lane(register, lane);
+            let resized = self.resized(value, ty.scalar(), false);
+            self.b.insert_lane(result, resized, lane)
+        })
+    }
+
     /// The parts of a value as calls pass them.
     fn passed(&mut self, value: Value) -> Parts {
         let (parts, mut passed, mut next) = (self.standard_parts(value), Parts::new(), 0);
@@ -47,12 +64,15 @@ impl Splitter<'_> {
             return parts;
         }
         for_each_leaf(self.b.cx, self.ty(value), 0, &mut |leaf, _| {
-            let ((own, count), (wanted, _)) =
-                (leaf_parts(leaf, self.widest), abi_leaf_parts(leaf, self.widest_argument));
+            let ((own, count), wanted) = (leaf_parts(leaf, self.widest), abi_leaf_parts(leaf, self.target).0.ty);
             let parts = &parts[next..next + count];
             next += count;
             if own == wanted {
                 passed.extend_from_slice(parts);
+            } else if !own.is_vector() {
+                passed.push(self.with_low_bits(parts[0], wanted));
+            } else if wanted.is_vector() && wanted.scalar() != own.scalar() {
+                passed.push(self.resize_lanes(parts[0], leaf.lanes(), wanted));
             } else if wanted.is_vector() {
                 passed.extend(self.regroup(parts, leaf.lanes(), wanted));
             } else {
@@ -66,11 +86,15 @@ impl Splitter<'_> {
     pub(super) fn received(&mut self, whole: Value) -> Parts {
         let (mut parts, mut next) = (Parts::new(), 0);
         for_each_leaf(self.b.cx, self.ty(whole), 0, &mut |leaf, _| {
-            let ((own, own_count), (given, count)) =
-                (leaf_parts(leaf, self.widest), abi_leaf_parts(leaf, self.widest_argument));
+            let ((own, own_count), (AbiPart { ty: given, .. }, count)) =
+                (leaf_parts(leaf, self.widest), abi_leaf_parts(leaf, self.target));
             let mut pieces: Parts = (next..next + count).map(|index| self.part(whole, index, given)).collect();
             next += count;
-            if own != given && given.is_vector() {
+            if own != given && !own.is_vector() {
+                pieces[0] = self.with_low_bits(pieces[0], own);
+            } else if given.is_vector() && given.scalar() != own.scalar() {
+                pieces[0] = self.resize_lanes(pieces[0], leaf.lanes(), own);
+            } else if own != given && given.is_vector() {
                 pieces = self.regroup(&pieces, leaf.lanes(), own);
             } else if own != given {
                 let mut registers: Parts = (0..own_count).map(|_| self.b.f.poison(own)).collect();

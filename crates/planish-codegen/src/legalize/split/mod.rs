@@ -21,7 +21,7 @@ type Parts = SmallVec<[Value; 4]>;
 struct Splitter<'a> {
     b: Builder<'a>,
     widest: u32,
-    widest_argument: u32,
+    target: &'a dyn Legality,
     /// For each value that has been split, where its parts start and end in `pool`.
     runs: Vec<Option<(u32, u32)>>,
     pool: Vec<Value>,
@@ -56,7 +56,7 @@ pub(super) fn split_values(f: &mut Function, cx: &Context, target: &dyn Legality
     let mut this = Splitter {
         b: Builder::at_end(f, cx, order[0]),
         widest,
-        widest_argument: target.argument_vector_bytes(),
+        target,
         runs: vec![None; count],
         pool: Vec::new(),
         replaced: Vec::new(),

@@ -231,7 +231,8 @@ impl Splitter<'_> {
             return self.mask_parts(value, lane.scalar_bits()).into_iter().map(|mask| extend(self, mask)).collect();
         }
         let wanted = register_type(lane, lanes, self.widest);
-        let widens = self.b.cx.bits_of(self.ty(value)) < self.b.cx.bits_of(ty)
+        let widens = self.target.widens_from_memory()
+            && self.b.cx.bits_of(self.ty(value)) < self.b.cx.bits_of(ty)
             && self.b.f.block_of(value) == self.b.f.block_of(inst);
         if let Some(pieces) = widens.then(|| self.reload_in_steps(value, wanted.lanes())).flatten() {
             return pieces.into_iter().map(|piece| self.b.cast(op, piece, wanted)).collect();
@@ -283,8 +284,9 @@ impl Splitter<'_> {
     }
 
     pub(super) fn works_on_lanes(&self, call: Value) -> bool {
-        // A target's own intrinsics take whole registers.
+        // A target's own intrinsics take whole registers, and so do the reductions that are left.
         self.b.f.intrinsic(call).is_some_and(|intrinsic| intrinsic != Intrinsic::Unknown)
+            && (self.ty(call).is_vector() || self.ty(call) == Type::VOID)
             && self.b.f.call_args(call).iter().any(|&arg| self.ty(arg).is_vector())
     }
 
