@@ -36,13 +36,19 @@ pub enum Command {
         #[command(flatten)]
         emission: crate::emission::Emission,
     },
+    /// Compile a module in memory and run its `main`
+    #[command(args_override_self = true)]
+    Run(crate::run::Program),
+    /// Build a system image for Julia
+    #[command(args_override_self = true)]
+    JuliaImage(crate::julia_image::JuliaImage),
     /// Shrink a module while a command still fails on it with the same exit status
     Reduce(crate::reduce::Reduction),
 }
 
 #[derive(Args)]
 pub struct Job {
-    /// The module, or `-` for standard input
+    /// The module, as text or bitcode, or `-` for standard input
     #[arg(required_unless_present = "print_passes")]
     pub file: Option<PathBuf>,
     /// Where to write [default: standard output for `opt`, the input's name with `.o` for `compile`]
@@ -211,7 +217,7 @@ pub fn parse() -> CommandLine {
         is_ours &= argument != "--";
         let name = argument.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next());
         // A misspelt long flag must not be read as a run of short ones.
-        let is_long = |name: &str| long.contains(&name) || (name.len() > 3 && !name.starts_with(['-', 'o', 'j']));
+        let is_long = |name: &str| long.contains(&name) || (name.len() > 3 && !name.starts_with(['-', 'o', 'j', 'C']));
         if is_ours && name.is_some_and(is_long) { ["-".into(), argument].into_iter().collect() } else { argument }
     };
     CommandLine::parse_from(std::env::args_os().map(with_two_dashes))

@@ -10,17 +10,20 @@ mod late_gc;
 mod licm;
 mod muladd;
 mod roots;
-mod runtime;
+pub mod runtime;
 mod safepoints;
+mod shrink_wrap;
 mod simd;
+mod sinking;
 mod spaces;
 mod tags;
 mod task;
+mod versions;
 
 use planish_ir::{Context, Function, Module};
-use planish_pass::{Analyses, Environment, FunctionPass, ModulePass, PassInfo};
+use planish_pass::{Analyses, Environment, FunctionPass, ModulePass, PassInfo, Streamable};
 use planish_rewrite::loops::LoopPass;
-use runtime::JULIA_1_12;
+use runtime::for_runtime;
 
 type ForFunctions = PassInfo<dyn FunctionPass>;
 type ForModules = PassInfo<dyn ModulePass>;
@@ -41,7 +44,7 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
     )
     .required(),
     ForFunctions::new("FinalLowerGC", "turns frames, allocations and safepoints into the runtime's code", |_| {
-        Ok(Box::new(final_gc::FinalLowerGc(&JULIA_1_12)))
+        Ok(for_runtime(final_gc::FinalLowerGc))
     })
     .required(),
     ForFunctions::new("GCInvariantVerifier", "checks the rules of Julia's address spaces", |params| {
@@ -50,26 +53,37 @@ pub static FUNCTION_PASSES: &[ForFunctions] = &[
     })
     .required(),
     ForFunctions::new("LateLowerGCFrame", "finds the roots, gives them frame slots, and expands barriers", |_| {
-        Ok(Box::new(late_gc::LateLowerGcFrame(&JULIA_1_12)))
+        Ok(for_runtime(late_gc::LateLowerGcFrame))
     })
     .required(),
     ForFunctions::new("LowerExcHandlers", "turns `julia.except_enter` into a handler and a `setjmp`", |_| {
-        Ok(Box::new(handlers::LowerHandlers(&JULIA_1_12)))
+        Ok(for_runtime(handlers::LowerHandlers))
     })
     .required(),
     ForFunctions::new("LowerPTLSPass", "finds the running task's GC stack", |params| {
-        // The getter is called by name in either mode, so an image needs nothing more.
-        params.flag("imaging", false);
-        Ok(Box::new(task::LowerTaskAccess(&JULIA_1_12)))
+        Ok(match params.flag("imaging", false) {
+            true => for_runtime(task::LowerTaskAccess::<true>),
+            false => for_runtime(task::LowerTaskAccess::<false>),
+        })
     })
     .required(),
     ForFunctions::new("PropagateJuliaAddrspaces", "accesses the stack and globals in their own address space", |_| {
         Ok(Box::new(spaces::propagate))
     })
     .required(),
+    ForFunctions::new("ShrinkWrapGCFrame", "links the GC frame in only on the paths that need it", |_| {
+        Ok(Box::new(shrink_wrap::run))
+    }),
+    ForFunctions::new("SinkAllocations", "allocates an object only on the paths where it escapes", |_| {
+        Ok(for_runtime(sinking::SinkAllocations))
+    }),
 ];
 
 pub static MODULE_PASSES: &[ForModules] = &[
+    ForModules::new("JuliaMultiVersioning", "clones an image's functions for several CPUs", |params| {
+        Ok(Box::new(versions::MultiVersioning { external: params.flag("external", false) }))
+    })
+    .required(),
     ForModules::new("RemoveAddrspaces", "maps address spaces, as in `<map=1:0/3:2>`; by default all to 0", |params| {
         Ok(Box::new(params.value("map")?.unwrap_or(spaces::Mapping::All)))
     })
@@ -79,10 +93,12 @@ pub static MODULE_PASSES: &[ForModules] = &[
     })
     .required(),
     ForModules::new("RemoveNI", "makes all pointers integral", |_| {
-        Ok(Box::new(|module: &mut Module, _: &Environment| {
+        let run = |module: &mut Module, _: &Environment| {
             module.cx.layout.remove_non_integral();
             Ok(())
-        }))
+        };
+        // It only grants passes more freedom, which those before it must not have.
+        Ok(Box::new(Streamable { run, streams: |_, _| true, start: |_| Ok(()) }))
     }),
 ];
 

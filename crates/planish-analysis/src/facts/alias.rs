@@ -9,10 +9,10 @@ use super::{
     range_of, underlying_object, underlying_objects,
 };
 use planish_ir::{
-    Attr, AttrSlot, CastOp, Context, Function, GlobalKind, Intrinsic, MdId, MemoryKind, ModRef, Op, Ordering, Value,
-    address_space,
+    Attr, AttrSlot, CastOp, Context, Function, GlobalKind, Intrinsic, MdId, MemoryKind, ModRef, Op, Ordering, Type,
+    Value, address_space,
 };
-use planish_pass::Environment;
+use planish_pass::{AliasHook, Environment};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -112,6 +112,7 @@ const REMEMBERED_PAIRS: usize = 64;
 /// Make one for each run of a pass. It stays true through edits that let no uncaptured pointer escape.
 pub struct Aliases {
     globals: Option<Arc<GlobalFacts>>,
+    front_end: Option<Arc<AliasHook>>,
     private: FxHashMap<Value, bool>,
     returns_twice: Option<bool>,
     /// A direct-mapped cache of verdicts, keyed by two metadata nodes and which of three questions. Zero is empty.
@@ -121,7 +122,8 @@ pub struct Aliases {
 impl Aliases {
     pub fn new(env: &Environment) -> Self {
         let verdicts = [(0, false); REMEMBERED_PAIRS];
-        Self { globals: env.module_facts(), private: FxHashMap::default(), returns_twice: None, verdicts }
+        let front_end = env.hooks.are_disjoint.clone();
+        Self { globals: env.module_facts(), front_end, private: FxHashMap::default(), returns_twice: None, verdicts }
     }
 
     /// Whether only pointers visibly based on `object` can reach it while the function runs.
@@ -168,6 +170,7 @@ impl Aliases {
             }
         } else {
             self.tags_are_disjoint(cx, &first.tags, &second.tags)
+                || are_different_fields(f, first, second)
                 || self.objects_are_disjoint(f, cx, first.object, second.object)
                 || is_too_small(f, cx, first.object, second.size)
                 || is_too_small(f, cx, second.object, first.size)
@@ -182,6 +185,9 @@ impl Aliases {
 
     /// For two results of `underlying_object`. This holds across iterations too.
     pub fn objects_are_disjoint(&mut self, f: &Function, cx: &Context, first: Value, second: Value) -> bool {
+        if first != second && self.front_end.as_ref().is_some_and(|are_disjoint| are_disjoint(f, cx, first, second)) {
+            return true;
+        }
         let merges = |object: Value| matches!(f.op(object), Op::Phi | Op::Select);
         if !merges(first) && !merges(second) {
             return self.sources_are_disjoint(f, cx, first, second);
@@ -223,6 +229,19 @@ impl Aliases {
     #[inline]
     pub fn may_write(&mut self, f: &Function, cx: &Context, inst: Value, location: &Location) -> bool {
         self.effect_within(f, cx, inst, location, ModRef::WRITE).writes()
+    }
+
+    /// As `may_write`, for a load that would be done before `inst` in place of after it. A release orders only what
+    /// comes before it.
+    #[inline]
+    pub fn may_write_before_load(&mut self, f: &Function, cx: &Context, inst: Value, location: &Location) -> bool {
+        match f.op(inst) {
+            Op::Store(access) if access.ordering == Ordering::Release && !access.volatile => {
+                !location.is_constant(f, cx)
+                    && Location::of_access(f, cx, inst).is_none_or(|own| self.may_alias(f, cx, &own, location))
+            }
+            _ => self.may_write(f, cx, inst, location),
+        }
     }
 
     #[inline]
@@ -361,6 +380,18 @@ fn by_indices(f: &Function, cx: &Context, first: &Location, second: &Location) -
         i128::from(low) >= i128::from(first_size) || -i128::from(high) >= i128::from(second_size)
     };
     if bounds.is_some_and(is_apart) { AliasResult::No } else { AliasResult::May }
+}
+
+/// A tracked reference points to the start of its object, so different offsets are apart even in the same one.
+fn are_different_fields(f: &Function, first: &Location, second: &Location) -> bool {
+    let is_field = |place: &Location| {
+        f.ty(place.base) == Type::TRACKED
+            && matches!(f.op(place.base), Op::Arg(_) | Op::Load(_) | Op::Call(_))
+            && place.size.is_some()
+    };
+    is_field(first)
+        && is_field(second)
+        && by_distance(second.offset.wrapping_sub(first.offset), first, second) == AliasResult::No
 }
 
 /// An access cannot be to an object that is smaller than it.

@@ -21,7 +21,7 @@ impl Printer<'_> {
     }
 
     /// An expression is written in place.
-    fn is_numbered(&self, id: MdId) -> bool {
+    pub(super) fn is_numbered(&self, id: MdId) -> bool {
         match self.cx.md(id) {
             Metadata::String(_) | Metadata::Value(_) => false,
             Metadata::Debug { fields, .. } if self.cx.md_debug_name(id) == Some("DIExpression") => {
