@@ -2,6 +2,7 @@
 
 mod bench;
 mod compare;
+mod count;
 mod debugger;
 mod julia_image;
 mod programs;
@@ -24,6 +25,10 @@ enum Task {
     Bench(Selection),
     /// Check that the programs in benches/ give what Julia, clang and rustc make them give
     Compare(Selection),
+    /// Print the instructions that the programs in benches/ execute on AArch64, and their code size, beside clang's
+    Count(Selection),
+    /// Check AArch64's encodings against llvm-mc and GNU as
+    Encodings,
     /// Check that gdb, addr2line and llvm-dwarfdump read the debug info
     Debugger,
     /// Build a system image for several CPUs, and check that Julia works on it
@@ -72,6 +77,10 @@ fn run(task: Task) -> Result<bool> {
         }
         Task::Bench(selection) => bench::run(&programs::Setup::new(planish, selection)?).map(|()| true),
         Task::Compare(selection) => compare::run(&programs::Setup::new(planish, selection)?),
+        Task::Count(selection) => {
+            count::run(&programs::Setup::new(planish, Selection { aarch64: true, ..selection })?).map(|()| true)
+        }
+        Task::Encodings => Ok(shell::command(build("planish-fuzz", "check-encodings")?).status()?.success()),
         Task::Debugger => debugger::run(&planish).map(|()| true),
         Task::JuliaImage(checks) => julia_image::run(&planish, &checks).map(|()| true),
         Task::Fuzz { arguments } => {

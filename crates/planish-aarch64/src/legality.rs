@@ -68,7 +68,7 @@ fn selects_call(f: &Function, cx: &Context, call: Value, intrinsic: Intrinsic) -
         MemCpy | MemCpyInline | MemSet | MemSetInline => moves_at_most(MAX_INLINE_BYTES),
         MemMove => moves_at_most(MAX_OVERLAPPING_BYTES),
         Unknown => system_intrinsic(f, cx, call).is_some(),
-        FShl | FShr => matches!(ty, Type::I32 | Type::I64) && (args[0] == args[1] || f.as_unsigned(args[2]).is_some()),
+        FShl | FShr => matches!(ty, Type::I32 | Type::I64),
         FpToSiSat | FpToUiSat | LRound | LLRound => is_native_float(ty) && matches!(f.ty(call), Type::I32 | Type::I64),
         _ => has_intrinsic(intrinsic, ty),
     }

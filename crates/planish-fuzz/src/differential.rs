@@ -1,5 +1,6 @@
 //! Sends batches of generated programs along every route, and looks into any result that differs.
 
+use crate::arch::Arch;
 use crate::generate::{self, Family};
 use crate::route::{self, Outcome, Routes};
 use crate::tools::{Tools, write};
@@ -25,11 +26,11 @@ struct Program {
 
 /// The seed's program. One that turns out undefined is made again without daring flags, and one that runs too long
 /// gives way to another.
-fn defined_program(seed: u64, prelude: &str) -> Result<Program, String> {
+fn defined_program(arch: Arch, seed: u64, prelude: &str) -> Result<Program, String> {
     const STRIDE: u64 = generate::BATCH << 40;
     let mut reason = String::new();
     for (seed, daring) in [(seed, true), (seed, false), (seed + STRIDE, false), (seed + 2 * STRIDE, false)] {
-        let (name, text) = (format!("p{seed}"), generate::program(seed, daring));
+        let (name, text) = (format!("p{seed}"), generate::program_for(arch, seed, daring));
         match route::interpret(&route::parse(&format!("{prelude}{text}"))?, &name, true) {
             Err(why) if daring || why.contains("this long") => reason = why,
             expected => return expected.map(|expected| Program { name, text, expected: Ok(expected) }),
@@ -41,10 +42,13 @@ fn defined_program(seed: u64, prelude: &str) -> Result<Program, String> {
 /// The seeds lie within one batch.
 pub(crate) fn run_batch(tools: &Tools, seeds: Range<u64>, findings: &Path) -> Result<Tally, String> {
     let family = Family::of_seed(seeds.start);
-    let (prelude, routes) =
-        (family.prelude(), Routes::choose(&mut fastrand::Rng::with_seed(seeds.start / generate::BATCH), family));
+    let (prelude, routes) = (
+        family.prelude_for(tools.arch),
+        Routes::choose(&mut fastrand::Rng::with_seed(seeds.start / generate::BATCH), family, tools.arch),
+    );
     let make = |seed| {
-        defined_program(seed, &prelude).map_err(|why| format!("the generator is at fault for seed {seed}: {why}"))
+        defined_program(tools.arch, seed, &prelude)
+            .map_err(|why| format!("the generator is at fault for seed {seed}: {why}"))
     };
     let programs: Vec<Program> = seeds.map(make).collect::<Result<_, _>>()?;
     let all: Vec<&Program> = programs.iter().collect();
@@ -145,7 +149,7 @@ fn investigate(tools: &Tools, route: &str, text: &str, name: &str, findings: &Pa
     };
     let reduced = planish_reduce::reduce(text, fails, |_| {}).map_err(|error| error.to_string())?;
     let path = findings.join(format!("{name}.ll"));
-    let command = format!("cargo xtask fuzz --repeat {} --route '{route}'", path.display());
+    let command = format!("cargo xtask fuzz --arch {} --repeat {} --route '{route}'", tools.arch, path.display());
     std::fs::create_dir_all(findings).map_err(|error| error.to_string())?;
     write(&path, format!("; {command}\n{reduced}"))?;
     Ok(format!("@{name} fails in {culprit}: {symptom}\n  {command}"))

@@ -12,7 +12,8 @@
 
 extern uint64_t (*const programs[])(uint64_t, uint64_t, uint64_t);
 
-struct handler { sigjmp_buf buffer; void *frame; struct handler *previous; };
+/* Without a signal mask, setjmp uses less than this on both targets. Julia's own passes leave room for no more. */
+struct handler { uint64_t buffer[25]; void *frame; struct handler *previous; };
 static struct thread { char unused[16]; void *page; char rest[64]; } thread = {.page = &thread};
 static struct { char unused[152]; void *frame, *world; struct thread *thread; void *scope; struct handler *handler; }
     task = {.thread = &thread};
@@ -26,7 +27,7 @@ void ijl_enter_handler(void *of, struct handler *handler) { handler->frame = tas
 void ijl_pop_handler(void *of, int count) {
     while (count--) task.frame = task.handler->frame, task.handler = task.handler->previous;
 }
-void ijl_rethrow(void) { siglongjmp(task.handler->buffer, 1); }
+void ijl_rethrow(void) { siglongjmp((void *)task.handler->buffer, 1); }
 
 void raise_exception(void) {
     _Unwind_RaiseException(memset(aligned_alloc(16, 256), 0, 256));

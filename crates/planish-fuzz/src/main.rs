@@ -1,11 +1,13 @@
 //! Fuzzes planish against its interpreter and LLVM. `cargo xtask fuzz` builds and runs it.
 
+mod arch;
 mod differential;
 mod generate;
 mod outside;
 mod route;
 mod tools;
 
+use arch::Arch;
 use clap::{Parser, ValueEnum};
 use differential::Tally;
 use generate::{BATCH, Family};
@@ -28,6 +30,9 @@ struct Arguments {
     /// Where programs come from
     #[arg(long, default_value = "generated")]
     source: Source,
+    /// The target. AArch64's programs run under qemu
+    #[arg(long, default_value = "x86-64")]
+    arch: Arch,
     /// The seeds, as FIRST:END [default: fresh ones]
     #[arg(long, value_parser = parse_range)]
     seeds: Option<Range<u64>>,
@@ -87,7 +92,10 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<bool, String> {
-    let tools = Tools::new(&arguments.planish)?;
+    if arguments.arch != Arch::X86_64 && arguments.source != Source::Generated {
+        return Err("only generated programs have a choice of target".into());
+    }
+    let tools = Tools::new(&arguments.planish, arguments.arch)?;
     if let (Some(file), Some(route)) = (&arguments.repeat, &arguments.route) {
         let found = differential::difference(&tools, route, &tools::read(file)?)?;
         println!("{}", found.as_deref().unwrap_or("agrees with the interpreter"));

@@ -3,6 +3,7 @@
 //! Each stage is a command that gets the last one's output. The last makes an object, which is run, or is the word
 //! `interpret`. A first stage `callers` or `callees` sends only that half of the module on, and the other to LLVM.
 
+use crate::arch::Arch;
 use crate::generate::{CALLEE_SUFFIX, Family};
 use crate::tools::{Tools, read, write};
 use fastrand::Rng;
@@ -53,9 +54,10 @@ pub(crate) fn follow(tools: &Tools, route: &str, text: &str, programs: &[String]
     let folder = tools.folder()?;
     let table: String = programs.iter().map(|name| format!("ptr @{name}, ")).collect();
     let mut text = format!("{text}\n@programs = constant [{} x ptr] [{table}ptr null]\n", programs.len() + 1);
-    let (mut stages, mut link) = (route.split(" | ").peekable(), vec!["cc", "../harness.o", "-o", "program"]);
+    let (mut stages, mut link) =
+        (route.split(" | ").peekable(), vec![tools.arch.c_compiler(), "../harness.o", "-o", "program"]);
     if let Some(half) = stages.next_if(|stage| matches!(*stage, "callers" | "callees")) {
-        let cpu = route.split(' ').find(|word| word.starts_with("-mcpu=")).unwrap_or("-mcpu=x86-64");
+        let cpu = route.split(' ').find(|word| word.starts_with("-mcpu=")).unwrap_or("-mcpu=generic");
         write(&folder.path().join("other.ll"), half_of(&text, half != "callees")?)?;
         run_stage(tools, folder.path(), &format!("llc-19 -O0 {cpu}"), "other.ll", "other.o")?;
         text = half_of(&text, half == "callees")?;
@@ -74,8 +76,8 @@ pub(crate) fn follow(tools: &Tools, route: &str, text: &str, programs: &[String]
     }
     tools.run(folder.path(), &[&link[..], &[&file, "-Wl,--as-needed", "-lm", "-lstdc++"]].concat())?;
     let inputs = INPUTS.as_flattened().iter().map(u64::to_string);
-    let printed =
-        tools.run(folder.path(), &std::iter::once("./program".into()).chain(inputs).collect::<Vec<String>>())?;
+    let command = tools.arch.emulator().iter().chain(&["./program"]).map(|word| word.to_string());
+    let printed = tools.run(folder.path(), &command.chain(inputs).collect::<Vec<String>>())?;
     Ok(printed.lines().map(|line| if line.contains("signal") { Err(line.into()) } else { Ok(line.into()) }).collect())
 }
 
@@ -111,8 +113,8 @@ pub(crate) struct Routes {
 }
 
 impl Routes {
-    pub fn choose(rng: &mut Rng, family: Family) -> Self {
-        let cpus = runnable_cpus();
+    pub fn choose(rng: &mut Rng, family: Family, arch: Arch) -> Self {
+        let cpus = arch.runnable_cpus();
         let cpu = format!("-mcpu={}", cpus[rng.usize(..cpus.len())]);
         let (is_julia, small) = (family == Family::Julia, if rng.bool() { "-Os" } else { "-Oz" });
         let levels = ["-O0", "-O1", "-O2", "-O3", small];
@@ -127,6 +129,10 @@ impl Routes {
         options[checked] += " -verify-each";
         let mut own: Vec<String> = options.iter().map(|options| format!("planish compile {cpu} {options}")).collect();
         let (optimize, emit) = match is_julia {
+            // Julia's LLVM has no back end for another machine.
+            true if arch != Arch::X86_64 => {
+                ("julia-llvm opt -S -passes=julia<level=2>".into(), format!("llc-19 -O0 {cpu}"))
+            }
             true => (
                 format!("julia-llvm opt -S {cpu} -passes=julia<level=2>"),
                 format!("julia-llvm compile -O0 {cpu} -passes=verify"),
@@ -147,16 +153,6 @@ impl Routes {
         }
         Self { reference: format!("{optimize} | {emit}"), own, crosswise }
     }
-}
-
-fn runnable_cpus() -> Vec<&'static str> {
-    let mut cpus = vec!["x86-64", "x86-64-v2"];
-    #[cfg(target_arch = "x86_64")]
-    {
-        cpus.extend(["x86-64-v3"; 2].into_iter().filter(|_| is_x86_feature_detected!("avx2")));
-        cpus.extend(is_x86_feature_detected!("avx512vl").then_some("x86-64-v4"));
-    }
-    cpus
 }
 
 fn random_passes(rng: &mut Rng, is_julia: bool) -> String {

@@ -1,5 +1,6 @@
 //! Runs the compilers and other programs that the fuzzer drives.
 
+use crate::arch::Arch;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -8,16 +9,18 @@ const SECONDS: &str = "120";
 
 pub(crate) struct Tools {
     pub planish: PathBuf,
+    pub arch: Arch,
     /// Holds the compiled harness, and a folder for each run.
     scratch: tempfile::TempDir,
 }
 
 impl Tools {
-    pub fn new(planish: &Path) -> Result<Self, String> {
+    pub fn new(planish: &Path, arch: Arch) -> Result<Self, String> {
         let planish = planish.canonicalize().map_err(|error| format!("{}: {error}", planish.display()))?;
-        let tools = Self { planish, scratch: tempfile::tempdir().map_err(|error| error.to_string())? };
+        let tools = Self { planish, arch, scratch: tempfile::tempdir().map_err(|error| error.to_string())? };
+        tools.require(arch.emulator().get(..1).unwrap_or_default())?;
         write(&tools.scratch.path().join("harness.c"), include_str!("harness.c"))?;
-        tools.run(tools.scratch.path(), &["cc", "-O1", "-c", "harness.c"])?;
+        tools.run(tools.scratch.path(), &[arch.c_compiler(), "-O1", "-c", "harness.c"])?;
         Ok(tools)
     }
 

@@ -86,7 +86,7 @@ fn operand(field: Field, parts: &Parts, mut next: impl FnMut() -> u8, symbol: Op
         Field::FromField | Field::IntoField => format!("#{immediate}, #{variant}"),
         Field::Condition | Field::InverseCondition => Cond(variant & 15).name().into(),
         Field::Flags => format!("#{}", variant >> 4),
-        Field::Target(..) | Field::Page => symbol_or(format!("#{immediate}")),
+        Field::Target(..) | Field::Page => symbol_or(format!(".{immediate:+}")),
         Field::TestedBit => format!("{}, #{variant}", integer(next(), variant >= 32)),
         Field::Address | Field::PairAddress => address(parts, next, symbol),
         Field::SmallFloat | Field::SmallFloats => format!("#{:?}", expand_small_float(immediate)),

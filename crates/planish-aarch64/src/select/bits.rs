@@ -106,12 +106,14 @@ impl Selector<'_> {
         self.to_int(form, &[source])
     }
 
-    /// By a constant, or else a rotation.
     pub(super) fn funnel_shift(&mut self, leftward: bool, high: Value, low: Value, amount: Value) -> Reg {
         let (size, mut inputs) = (bytes(self.f.ty(high)), [self.reg(high), self.reg(low)]);
         let bits = u64::from(size) * 8;
         let Some(known) = self.f.as_unsigned(amount).map(|known| known % bits) else {
             let count = self.shift_count(amount, size);
+            if high != low {
+                return self.shift_both(leftward, size, inputs, count);
+            }
             inputs[1] = if leftward { self.alu(A::Sub, size, ZR, count) } else { count };
             return self.to_int(A::Ror.sized(size), &inputs);
         };
@@ -119,6 +121,16 @@ impl Selector<'_> {
             inputs[1] = inputs[0];
         }
         self.to_int(A::Extr.sized(size).immediate(if leftward { (bits - known) % bits } else { known } as u8), &inputs)
+    }
+
+    /// The other word moves in two steps, since a shift by the whole width would leave it as it is.
+    fn shift_both(&mut self, leftward: bool, size: u8, [high, low]: [Reg; 2], count: Reg) -> Reg {
+        let (own, other, [forward, step, backward]) =
+            if leftward { (high, low, [A::Lsl, A::LsrImm, A::Lsr]) } else { (low, high, [A::Lsr, A::LslImm, A::Lsl]) };
+        let (stepped, rest) = (self.to_int(step.sized(size).immediate(1), &[other]), self.alu(A::Orn, size, ZR, count));
+        let (own, other) =
+            (self.to_int(forward.sized(size), &[own, count]), self.to_int(backward.sized(size), &[stepped, rest]));
+        self.alu(A::Orr, size, own, other)
     }
 
     pub(super) fn bit_intrinsic(&mut self, intrinsic: Intrinsic, value: Value) -> Reg {

@@ -21,7 +21,7 @@ fn main() -> ExitCode {
                     text: text.clone(),
                     flags: flags.split_whitespace().map(String::from).collect(),
                 };
-                let (ignored, owned) = (kind == "run" && !host_can_run(flags), kind.to_string());
+                let (ignored, owned) = (kind == "run" && !can_run(flags), kind.to_string());
                 trials.push(
                     Trial::test(format!("{name} {kind}{flags}"), move || Ok(test.run(&owned)?))
                         .with_ignored_flag(ignored),
@@ -39,6 +39,15 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
+const ARM_TRIPLE: &str = "-mtriple=aarch64";
+const ARM_COMPILER: &str = "aarch64-linux-gnu-gcc";
+const ARM_EMULATOR: &str = "qemu-aarch64";
+
+fn can_run(flags: &str) -> bool {
+    let exists = |program| Command::new(program).arg("--version").output().is_ok();
+    if flags.contains(ARM_TRIPLE) { exists(ARM_COMPILER) && exists(ARM_EMULATOR) } else { host_can_run(flags) }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -95,8 +104,13 @@ impl Test {
         let companion = Some(self.path.with_extension("c")).filter(|path| path.exists());
         let fixed = self.flags.iter().any(|flag| flag == "-relocation-model=static").then_some("-no-pie");
         let link = [file, "-o", "test", "-Wl,-z,text,--fatal-warnings", "-pthread", "-lm"];
-        output_of(Command::new("cc").current_dir(folder).args(companion).args(fixed).args(link), 0)?;
-        let printed = output_of(&mut Command::new(folder.join("test")), 0)?;
+        let (mut compiler, mut program) = (Command::new("cc"), Command::new(folder.join("test")));
+        if self.flags.iter().any(|flag| flag.starts_with(ARM_TRIPLE)) {
+            (compiler, program) = (Command::new(ARM_COMPILER), Command::new(ARM_EMULATOR));
+            program.args(["-L", "/usr/aarch64-linux-gnu"]).arg(folder.join("test"));
+        }
+        output_of(compiler.current_dir(folder).args(companion).args(fixed).args(link), 0)?;
+        let printed = output_of(&mut program, 0)?;
         let expected: Vec<&str> =
             self.text.lines().filter_map(|line| line.strip_prefix("; OUTPUT:")).map(str::trim).collect();
         if printed.lines().map(str::trim).eq(expected.iter().copied()) {

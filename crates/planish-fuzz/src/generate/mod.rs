@@ -13,6 +13,7 @@ mod signatures;
 
 pub(crate) use signatures::CALLEE_SUFFIX;
 
+use crate::arch::Arch;
 use body::{Body, Helper, OBJECT_BYTES, Palette, Var, effect, list, value};
 use fastrand::Rng;
 use planish_ir::Type;
@@ -34,19 +35,27 @@ impl Family {
         [General, Julia, Loops, General, Signatures, General, Julia, Loops][(seed / BATCH % 8) as usize]
     }
 
-    /// What the family's programs share.
     pub fn prelude(self) -> String {
+        self.prelude_for(Arch::X86_64)
+    }
+
+    /// What the family's programs share.
+    pub fn prelude_for(self, arch: Arch) -> String {
         let (spaces, rest) =
             if self == Self::Julia { ("-ni:10:11:12:13", julia::PRELUDE) } else { ("", include_str!("prelude.ll")) };
-        let layout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
-        format!("target datalayout = \"{layout}{spaces}\"\ntarget triple = \"x86_64-unknown-linux-gnu\"\n{rest}")
+        let (layout, triple) = arch.layout_and_triple();
+        format!("target datalayout = \"{layout}{spaces}\"\ntarget triple = \"{triple}\"\n{rest}")
     }
 }
 
-/// With `daring`, the program may set flags that do not hold, and must be checked.
 pub(crate) fn program(seed: u64, daring: bool) -> String {
+    program_for(Arch::X86_64, seed, daring)
+}
+
+/// With `daring`, the program may set flags that do not hold, and must be checked.
+pub(crate) fn program_for(arch: Arch, seed: u64, daring: bool) -> String {
     let (mut rng, family, name) = (Rng::with_seed(seed), Family::of_seed(seed), format!("@p{seed}"));
-    let palette = palette(&mut rng, family, daring);
+    let palette = palette(&mut rng, arch, family, daring);
     let (mut text, mut helpers, mut globals) = (String::new(), Vec::new(), Vec::new());
     for index in 0..if palette.memory { rng.u32(1..3) } else { 0 } {
         let contents = list((0..OBJECT_BYTES / 8).map(|_| format!("i64 {}", rng.i64(..) >> rng.u32(..64))));
@@ -78,12 +87,12 @@ pub(crate) fn program(seed: u64, daring: bool) -> String {
     text + &body.finish(&format!("i64 {name}({params}){}", personality(&body)))
 }
 
-fn palette(rng: &mut Rng, family: Family, daring: bool) -> Palette {
+fn palette(rng: &mut Rng, arch: Arch, family: Family, daring: bool) -> Palette {
     let (vectors, floats, odd) = (rng.u32(..3) == 0, rng.u32(..3) == 0, rng.u32(..3) == 0);
     let mut one = |_| {
         let scalar = match rng.u32(..12) {
             0..=2 if floats || family == Family::Signatures => [Type::FLOAT, Type::DOUBLE][rng.usize(..2)],
-            3 if floats => [Type::HALF, Type::X86_FP80, Type::FP128][rng.usize(..3)],
+            3 if floats => [Type::HALF, arch.long_double(), Type::FP128][rng.usize(..3)],
             4 | 5 if odd => Type::int(if rng.bool() { rng.u32(1..65) } else { rng.u32(65..257) }),
             _ => Type::int([8, 16, 32, 32, 64, 64, 64, 1, 128][rng.usize(..9)]),
         };
@@ -91,7 +100,10 @@ fn palette(rng: &mut Rng, family: Family, daring: bool) -> Palette {
         match rng.u32(..6) {
             _ if !vectors || scalar.scalar_bits() > 64 => scalar,
             0..=2 if is_usual => scalar.with_lanes(([128, 256][rng.usize(..2)] / scalar.scalar_bits()).min(32)),
-            3 if family != Family::Signatures => scalar.with_lanes([1, 2, 2, 3, 4, 5, 8, 16][rng.usize(..8)]),
+            // LLVM passes short and odd vectors by rules of its own, which planish follows only for AArch64.
+            3 if family != Family::Signatures || (arch == Arch::AArch64 && is_usual) => {
+                scalar.with_lanes([1, 2, 2, 3, 4, 5, 8, 16][rng.usize(..8)])
+            }
             _ => scalar,
         }
     };

@@ -5,9 +5,11 @@ use planish_ir::Type;
 
 pub(crate) const CALLEE_SUFFIX: &str = ".callee";
 
-/// A parameter or a result: one value, or a struct in registers or in memory.
+/// A parameter or a result: one value, or an aggregate in registers or in memory.
 struct Shape {
     members: Vec<Type>,
+    /// An array, whose members some conventions keep together.
+    is_array: bool,
     in_memory: bool,
     extension: &'static str,
 }
@@ -15,15 +17,17 @@ struct Shape {
 impl Shape {
     fn random(body: &mut Body) -> Self {
         let count = body.choose(&[1, 1, 1, 1, 1, 2, 3, 5]);
-        let members: Vec<Type> = (0..count).map(|_| body.any_type()).collect();
+        let (is_array, first) = (count > 1 && body.one_in(3), body.any_type());
+        let members: Vec<Type> = (0..count).map(|_| if is_array { first } else { body.any_type() }).collect();
         let extends = count == 1 && members[0].is_int() && members[0].scalar_bits() <= 32;
         let extension = if extends { body.choose(&["", "signext ", "zeroext "]) } else { "" };
-        Self { members, in_memory: count > 1 && body.rng.bool(), extension }
+        Self { members, is_array, in_memory: count > 1 && body.rng.bool(), extension }
     }
 
     fn ty(&self) -> String {
         match self.members[..] {
             [only] => format!("{only:?}"),
+            [first, ..] if self.is_array => format!("[{} x {first:?}]", self.members.len()),
             _ => format!("{{ {} }}", list(self.members.iter().map(|ty| format!("{ty:?}")))),
         }
     }
