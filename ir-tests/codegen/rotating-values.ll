@@ -1,5 +1,6 @@
 ; run: -passes=verify
 ; run: -O0
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: 2 3 1 5.0 4.0
 
 @format = constant [23 x i8] c"%ld %ld %ld %.1f %.1f\0A\00"

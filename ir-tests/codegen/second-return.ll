@@ -1,5 +1,6 @@
 ; run: -passes=verify
 ; run: -O0
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: 1.5
 
 @format = constant [6 x i8] c"%.1f\0A\00"

@@ -1,5 +1,6 @@
 ; run: -O0
 ; run: -O2 -passes=verify
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: 1 9 2 9
 ; OUTPUT: 11 15
 @format4 = private constant [17 x i8] c"%ld %ld %ld %ld\0A\00"

@@ -1,6 +1,7 @@
 ; Bytes that make up a word are read or written at once, unless something between could tell.
 ; compile: -O2 -passes=verify -print-after=isel
 ; run: -O2 -passes=verify
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: 2010403 305
 @format = private constant [7 x i8] c"%x %x\0A\00"
 

@@ -1,4 +1,5 @@
 ; run: -O2 -passes=verify
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: ok
 ; compile: -O2 -passes=verify -print-after=isel
 ; CHECK-LABEL: same_eleven

@@ -1,5 +1,6 @@
 ; Division by a constant becomes a multiplication.
 ; run: -O2 -passes=verify
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: ok
 ; compile: -O2 -passes=verify -print-after=isel
 ; CHECK-LABEL: udiv_i32_7

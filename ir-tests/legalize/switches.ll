@@ -1,5 +1,6 @@
 ; run: -O0
 ; run: -O2 -passes=verify
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: ok
 
 ; A jump table, a bit test and lone cases, on both sides of zero, with phis in a target.

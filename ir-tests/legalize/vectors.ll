@@ -3,6 +3,7 @@
 ; run: -O2 -passes=verify -mcpu=x86-64-v2
 ; run: -O2 -passes=verify -mcpu=x86-64-v3
 ; run: -O2 -passes=verify -mcpu=x86-64-v4
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: ok
 
 ; Widens, splits, compares at one width and selects at another, and narrows again.

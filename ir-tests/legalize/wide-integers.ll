@@ -1,6 +1,8 @@
 ; run: -O0
 ; run: -O2 -passes=verify
 ; run: -O2 -passes=verify -mcpu=x86-64-v3
+; run: -mtriple=aarch64-linux-gnu -O2
+; run: -mtriple=aarch64-linux-gnu -O0
 ; OUTPUT: ok
 target datalayout = "e-i64:64-i128:128-f80:128-n8:16:32:64-S128"
 

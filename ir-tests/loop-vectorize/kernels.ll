@@ -4,6 +4,7 @@
 ; run: -O2
 ; run: -O2 -mcpu=x86-64-v3
 ; run: -O2 -mcpu=x86-64-v4
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: ok
 
 ; CHECK: @scale: loop-vectorize: vectorized

@@ -1,5 +1,6 @@
 ; run: -O0
 ; run: -O2 -function-sections -data-sections
+; run: -mtriple=aarch64-linux-gnu -O2
 ; OUTPUT: early
 ; OUTPUT: late
 ; OUTPUT: 30 20 5 7

@@ -1,5 +1,8 @@
 ; run: -O0 -mcpu=x86-64-v2
 ; run: -O2 -passes=verify -mcpu=x86-64-v2
+; run: -mtriple=aarch64-linux-gnu -O2
+; run: -mtriple=aarch64-linux-gnu -O2 -mcpu=neoverse-n1
+; run: -mtriple=aarch64-linux-gnu -O0
 ; OUTPUT: 200 7 18446744073709551615 1 1 1.5 3
 target datalayout = "e-i64:64-i128:128-f80:128-n8:16:32:64-S128"
 @format = private constant [27 x i8] c"%hhu %d %lu %lu %lu %g %d\0A\00"

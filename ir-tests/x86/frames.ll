@@ -1,5 +1,7 @@
 ; run: -O0
 ; run: -O2 -passes=verify
+; run: -mtriple=aarch64-linux-gnu -O2 -passes=verify
+; run: -mtriple=aarch64-linux-gnu -O0
 ; OUTPUT: ok
 
 ; Realigned, of variable size, probed, and with arguments on the stack both ways.

@@ -32,6 +32,10 @@ fn operator(relocation: u32) -> Option<&'static str> {
 }
 
 impl Speller for AArch64 {
+    fn preamble(&self) -> &'static str {
+        "\t.arch_extension\tlse\n"
+    }
+
     fn measure(&self, code: &[u8]) -> Option<(usize, Option<i64>)> {
         Some((size_of::<u32>(), first_instruction(code)?.branch_distance()))
     }

@@ -37,6 +37,11 @@ impl Reference {
 
 /// Reads one architecture's instructions.
 trait Speller {
+    /// What the text starts with.
+    fn preamble(&self) -> &'static str {
+        ""
+    }
+
     /// The length of the first instruction, and how far from its start it branches.
     fn measure(&self, code: &[u8]) -> Option<(usize, Option<i64>)>;
 
@@ -62,7 +67,7 @@ pub fn write(object: &[u8]) -> Result<String> {
         Architecture::Aarch64 => &aarch64::AArch64,
         other => return Err(cannot_spell(format_args!("{other:?}"))),
     };
-    let mut text = String::new();
+    let mut text = String::from(speller.preamble());
     let names = directives::symbol_names(&elf)?;
     let mut labels = directives::declare_symbols(&elf, &names, &mut text);
     for (section, header) in directives::section_headers(&elf, &names)? {
