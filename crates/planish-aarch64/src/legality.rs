@@ -4,7 +4,9 @@ use crate::abi;
 use crate::select::system_intrinsic;
 use planish_codegen::legalize::{AbiPart, Legality};
 use planish_codegen::select::Convention;
-use planish_ir::{BinOp, Builder, CallConv, CastOp, Context, Function, Intrinsic, Op, Result, RmwOp, Type, Value};
+use planish_ir::{
+    AttrSlot, BinOp, Builder, CallConv, CastOp, Context, Error, Function, Intrinsic, Op, Result, RmwOp, Type, Value,
+};
 use planish_target::{Feature, Features};
 
 pub const VECTOR_BYTES: u8 = 16;
@@ -16,6 +18,19 @@ const MAX_OVERLAPPING_BYTES: u64 = 128;
 #[derive(Clone, Copy)]
 pub struct AArch64Legality {
     pub features: Features,
+}
+
+/// Refuses the features that forbid what the back end always does.
+pub fn check_features(f: &Function, cx: &Context) -> Result<()> {
+    let changes = f.own_attrs(cx, AttrSlot::Function).string("target-features").unwrap_or_default();
+    let forbids = |change: &&str| {
+        matches!(*change, "-neon" | "-fp-armv8" | "+strict-align")
+            || change.strip_prefix("+reserve-x").is_some_and(|number| number != "18")
+    };
+    changes
+        .split(',')
+        .find(forbids)
+        .map_or(Ok(()), |change| Err(Error::unsupported(format!("the target feature `{change:.40}`"))))
 }
 
 fn is_native_float(ty: Type) -> bool {

@@ -1,6 +1,7 @@
 //! The AArch64 back end. Internal to planish.
 
 mod abi;
+mod alignment;
 mod costs;
 mod encode;
 mod frame;
@@ -32,7 +33,7 @@ impl Backend for AArch64 {
             name: "pair-accesses",
             placement: Placement::At(Hook::PreRegAlloc),
             is_required: false,
-            run: pairs::run,
+            run: pairs::of_accesses,
         },
         MachinePass {
             name: "fold-steps",
@@ -40,9 +41,22 @@ impl Backend for AArch64 {
             is_required: false,
             run: writeback::run,
         },
+        MachinePass {
+            name: "pair-spills",
+            placement: Placement::At(Hook::PreEmit),
+            is_required: false,
+            run: pairs::of_spills,
+        },
+        MachinePass {
+            name: "trim-alignment",
+            placement: Placement::At(Hook::PreEmit),
+            is_required: false,
+            run: alignment::run,
+        },
     ];
 
     fn prepare(&self, function: &mut Function, cx: &Context, analyses: &mut Analyses, optimize: bool) -> Result<()> {
+        legality::check_features(function, cx)?;
         let legality = AArch64Legality { features: analyses.features(function, cx) };
         legalize(function, cx, &legality, optimize)?;
         let is_x87 = |value: Value| function.ty(value) == Type::X86_FP80 && !function.is_erased(value);

@@ -60,7 +60,10 @@ impl A {
     #[inline]
     pub fn is_tied(self) -> bool {
         use A::*;
-        matches!(self, Bfi | Cas | Mla | Mls | Smlal | Umlal | Ssra | Usra | Fmla | Fmls | Tbx | InsInt | InsLane)
+        matches!(
+            self,
+            Bfi | Cas | Mla | Mls | Smlal | Umlal | Uadalp | Ssra | Usra | Fmla | Fmls | Tbx | InsInt | InsLane
+        )
     }
 }
 
@@ -314,6 +317,8 @@ table! {
     Smin "smin" 0x0e206c00 Lanes(NARROW), V3, PURE;
     Umax "umax" 0x2e206400 Lanes(NARROW), V3, PURE;
     Umin "umin" 0x2e206c00 Lanes(NARROW), V3, PURE;
+    Sabd "sabd" 0x0e207400 Lanes(NARROW), V3, PURE;
+    Uabd "uabd" 0x2e207400 Lanes(NARROW), V3, PURE;
     Sqadd "sqadd" 0x0e200c00 Lanes(ANY), V3, PURE;
     Uqadd "uqadd" 0x2e200c00 Lanes(ANY), V3, PURE;
     Sqsub "sqsub" 0x0e202c00 Lanes(ANY), V3, PURE;
@@ -344,6 +349,7 @@ table! {
     Sminv "sminv" 0x0e31a800 Across, ACROSS, PURE;
     Umaxv "umaxv" 0x2e30a800 Across, ACROSS, PURE;
     Uminv "uminv" 0x2e31a800 Across, ACROSS, PURE;
+    Uadalp "uadalp" 0x6e206800 Whole(NARROW), [WIDE_D, VN], PURE;
     Uaddlp "uaddlp" 0x6e202800 Whole(NARROW), [WIDE_D, VN], PURE;
 
     Sshll "sshll" 0x0f00a400 ShiftedHalf, [WIDE_D, VN, LanesLeft], PURE;

@@ -5,10 +5,10 @@ use super::emit::lane;
 use crate::isa::A;
 use planish_codegen::mir::Reg;
 use planish_codegen::select::{Select, splat_source};
-use planish_ir::{BinOp, CastOp, FloatPred, IntPred, Intrinsic, Op, Value};
+use planish_ir::{BinOp, CastOp, FloatPred, IntPred, Intrinsic, Op, Value, low_mask};
 use smallvec::SmallVec;
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
     pub(super) fn lanewise(&mut self, op: A, lane: u8, operands: &[Value]) -> Reg {
         let inputs: SmallVec<[Reg; 3]> = operands.iter().map(|&operand| self.reg(operand)).collect();
         self.to_vector(op.in_lanes(lane), &inputs)
@@ -39,6 +39,11 @@ impl Selector<'_> {
 
     fn vector_binary(&mut self, inst: Value, op: BinOp) -> Reg {
         let (f, lane, (left, right)) = (self.f, lane(self.f.ty(inst)), self.f.pair(inst));
+        if let Some(pairs) = self.as_sum_of_pairs(inst) {
+            return self.lanewise(A::Uaddlp, lane / 2, &[pairs]);
+        } else if let Some((op, operands)) = self.as_distance(inst) {
+            return self.lanewise(op, lane, operands);
+        }
         let accumulated =
             (self.is_addition(inst) || op == BinOp::Sub).then(|| self.accumulate(op == BinOp::Sub, left, right));
         if let Some(result) = accumulated.flatten() {
@@ -59,11 +64,40 @@ impl Selector<'_> {
         }
     }
 
+    /// The vector in each of whose lanes `sum` adds the two halves.
+    fn as_sum_of_pairs(&self, sum: Value) -> Option<Value> {
+        let (f, half) = (self.f, self.f.ty(sum).scalar_bits() / 2);
+        let (left, right) = (f.op(sum) == Op::Binary(BinOp::Add) && half >= 8).then(|| f.pair(sum))?;
+        [(left, right), (right, left)].into_iter().find_map(|(low, high)| {
+            let ((whole, mask), shifted) = (self.sole(low, BinOp::And)?, self.as_shifted_lanes(high)?);
+            (shifted == (whole, half as u8, false) && f.as_unsigned(mask) == Some(low_mask(half))).then_some(whole)
+        })
+    }
+
+    /// The instruction for a maximum less the minimum of the same operands.
+    fn as_distance(&self, difference: Value) -> Option<(A, &'a [Value])> {
+        let f = self.f;
+        let (larger, smaller) = (f.op(difference) == Op::Binary(BinOp::Sub)).then(|| f.pair(difference))?;
+        let op = match (f.intrinsic(larger)?, f.intrinsic(smaller)?) {
+            (Intrinsic::UMax, Intrinsic::UMin) => A::Uabd,
+            (Intrinsic::SMax, Intrinsic::SMin) => A::Sabd,
+            _ => return None,
+        };
+        (f.call_args(larger) == f.call_args(smaller)).then_some((op, f.call_args(larger)))
+    }
+
     /// A sum or difference in one instruction with the product, shift or extension that it takes in.
     fn accumulate(&mut self, subtracts: bool, left: Value, right: Value) -> Option<Reg> {
         let lane = lane(self.f.ty(left));
         for (kept, term) in [(left, right), (right, left)].into_iter().take(if subtracts { 1 } else { 2 }) {
-            if let Some((first, second)) = self.sole(term, BinOp::Mul) {
+            // These instructions overwrite what they add to, which a constant would have to be made again for.
+            if self.f.is_constant(kept) {
+                continue;
+            } else if let Some(pairs) =
+                self.sole(term, BinOp::Add).and_then(|_| self.as_sum_of_pairs(term)).filter(|_| !subtracts)
+            {
+                return Some(self.lanewise(A::Uadalp, lane / 2, &[kept, pairs]));
+            } else if let Some((first, second)) = self.sole(term, BinOp::Mul) {
                 if let Some(result) = (!subtracts).then(|| self.long_product(first, second, Some(kept))).flatten() {
                     return Some(result);
                 } else if lane < 8 {
@@ -99,6 +133,9 @@ impl Selector<'_> {
     }
 
     fn vector_shift(&mut self, op: BinOp, value: Value, amount: Value) -> Reg {
+        if let Some(result) = (op == BinOp::Shl).then(|| self.long_shift(value, amount)).flatten() {
+            return result;
+        }
         let (ty, value) = (self.f.ty(value), self.reg(value));
         let (by_constant, by_lanes) = match op {
             BinOp::Shl => (A::Shl, A::Ushl),

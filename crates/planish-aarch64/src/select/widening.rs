@@ -89,6 +89,14 @@ impl Selector<'_> {
         Some(self.before_last_step(own))
     }
 
+    /// If `value` is an extension, and the shift to the left is by less than its narrow lanes have.
+    pub(super) fn long_shift(&mut self, value: Value, amount: Value) -> Option<Reg> {
+        let source = self.as_extension(value)?;
+        let amount = self.f.as_unsigned(amount).filter(|&amount| amount < 4 * u64::from(source.to))?;
+        let narrow = self.before_last_step(source);
+        Some(self.to_vector(source.last_step(source.step).immediate(amount as u8), &[narrow]))
+    }
+
     /// If `right` is an extension.
     pub(super) fn long_sum(&mut self, subtracts: bool, left: Value, right: Value) -> Option<Reg> {
         let source = self.as_extension(right)?;
