@@ -115,3 +115,28 @@ define <4 x float> @interleaved(<4 x float> %a, <4 x float> %b) {
   %result = shufflevector <4 x float> %a, <4 x float> %b, <4 x i32> <i32 2, i32 6, i32 3, i32 7>
   ret <4 x float> %result
 }
+
+; CHECK-LABEL: zeros:
+; CHECK-NEXT: strh wzr, [x0]
+; CHECK-NEXT: ret
+define void @zeros(ptr %bytes) {
+  %second = getelementptr i8, ptr %bytes, i64 1
+  store i8 0, ptr %bytes
+  store i8 0, ptr %second
+  ret void
+}
+
+; CHECK-LABEL: distances:
+; CHECK-NEXT: uabd v1.16b, v1.16b, v2.16b
+; CHECK-NEXT: uadalp v0.8h, v1.16b
+define <8 x i16> @distances(<8 x i16> %sums, <16 x i8> %a, <16 x i8> %b) {
+  %larger = call <16 x i8> @llvm.umax.v16i8(<16 x i8> %a, <16 x i8> %b)
+  %smaller = call <16 x i8> @llvm.umin.v16i8(<16 x i8> %a, <16 x i8> %b)
+  %distance = sub <16 x i8> %larger, %smaller
+  %pairs = bitcast <16 x i8> %distance to <8 x i16>
+  %low = and <8 x i16> %pairs, splat (i16 255)
+  %high = lshr <8 x i16> %pairs, splat (i16 8)
+  %both = add <8 x i16> %low, %high
+  %result = add <8 x i16> %sums, %both
+  ret <8 x i16> %result
+}

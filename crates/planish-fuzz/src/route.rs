@@ -84,7 +84,8 @@ pub(crate) fn follow(tools: &Tools, route: &str, text: &str, programs: &[String]
 fn run_stage(tools: &Tools, folder: &Path, stage: &str, input: &str, output: &str) -> Result<(), String> {
     let usual: &[&str] = match stage.split(' ').next() {
         Some("planish") => &["-j1"],
-        Some("llc-19") => &["-filetype=obj", "-relocation-model=pic"],
+        // AArch64's selector for -O0 passes arrays of `i128` unlike LLVM's other levels.
+        Some("llc-19") => &["-filetype=obj", "-relocation-model=pic", "-global-isel=0"],
         _ => &[],
     };
     let words: Vec<&str> = stage.split(' ').chain(usual.iter().copied()).chain([input, "-o", output]).collect();
