@@ -1,6 +1,6 @@
 //! `always-inline`: inlines the calls that ask for it.
 
-use super::{Summary, direct_calls, is_forced, obstacle, splice};
+use super::{Summary, direct_calls, have_same_features, is_forced, obstacle, splice};
 use crate::call_graph::CallGraph;
 use crate::cgscc::{drop_unused_personality, lend_personality};
 use planish_ir::{Attr, AttrListId, AttrSlot, Context, EntityRef, Function, Global, GlobalId, Module, Result, Value};
@@ -22,12 +22,13 @@ fn inline_marked_calls<'f>(
     f: &mut Function,
     cx: &Context,
     env: &Environment,
+    same_features: impl Fn([GlobalId; 2]) -> bool,
     mut find: impl FnMut(GlobalId) -> Option<(&'f Function, Summary)>,
 ) {
     let version = f.version();
     for call in direct_calls(f).into_iter().rev() {
         if let Some((callee, summary)) = f.callee(call).filter(|_| is_forced(f, cx, call)).and_then(&mut find)
-            && obstacle(f, cx, env, call, callee, &summary).is_none()
+            && obstacle(f, cx, call, callee, &summary, same_features([f.id(), callee.id()])).is_none()
         {
             splice::inline_call(f, cx, call, callee, &mut Vec::new());
             env.count("always-inline", "calls inlined", 1);
@@ -54,7 +55,8 @@ fn run(module: &mut Module, env: &Environment) -> Result<()> {
     for id in waves.into_iter().flatten().flat_map(|component| component.functions) {
         let lent = lend_personality(module, id, &callees[id.index()]);
         let mut f = module.take_body(id).expect("the call graph holds definitions");
-        inline_marked_calls(&mut f, &module.cx, env, |callee| {
+        let same_features = |pair| have_same_features(&module.cx, env, pair);
+        inline_marked_calls(&mut f, &module.cx, env, same_features, |callee| {
             let body = module.body(callee)?;
             Some((body, *summaries[callee.index()].get_or_insert_with(|| Summary::of(body, &module.cx))))
         });
@@ -82,11 +84,15 @@ fn start(stream: &mut Stream) -> Result<()> {
     let ids: Vec<GlobalId> = cx.global_ids().iter().copied().filter(|&id| is_marked(cx, cx.global(id))).collect();
     let callees = finish_callees_first(stream.preview(&ids)?, cx, stream.env);
     if !callees.is_empty() {
+        // Multiversioning starts later, and changes the features. Its clones, which are not listed, take any callee.
+        let features = cx.global_ids().iter().filter(|&&id| cx.global(id).is_function());
+        let features: FxHashMap<_, _> = features.map(|&id| (id, stream.env.target.features_of(cx, id))).collect();
         stream.each_body(move |f: &mut Function, cx: &Context, analyses: &mut Analyses| {
             let own = f.id();
             let find = |id| callees.get(&id).filter(|_| id != own).map(|(body, summary)| (&**body, *summary));
             if f.may_name(cx, |id| find(id).is_some()) {
-                inline_marked_calls(f, cx, analyses.env, find);
+                let same = |[own, other]: [GlobalId; 2]| features.get(&own).is_none_or(|own| *own == features[&other]);
+                inline_marked_calls(f, cx, analyses.env, same, find);
             }
             Ok(())
         });
@@ -113,7 +119,8 @@ fn finish_callees_first(
                 path.extend(unseen.remove(&callee).map(with_callees));
                 continue;
             }
-            inline_marked_calls(&mut body, cx, env, |id| done.get(&id).map(|(body, summary)| (&**body, *summary)));
+            let find = |id| done.get(&id).map(|(body, summary)| (&**body, *summary));
+            inline_marked_calls(&mut body, cx, env, |pair| have_same_features(cx, env, pair), find);
             let summary = Summary::of(&body, cx);
             done.insert(body.id(), (body, summary));
         }

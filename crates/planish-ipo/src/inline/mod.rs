@@ -11,7 +11,9 @@ pub(crate) use cost::Summary;
 
 use crate::cgscc::{Member, Scc, SccPass};
 use planish_analysis::control::branch_weights;
-use planish_ir::{Attr, AttrSlot, Block, Context, EntityRef, Function, GlobalKind, Op, Result, TailKind, Value};
+use planish_ir::{
+    Attr, AttrSlot, Block, Context, EntityRef, Function, GlobalId, GlobalKind, Op, Result, TailKind, Value,
+};
 use planish_pass::{Environment, Remark};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -19,15 +21,14 @@ use std::sync::atomic::Ordering::Relaxed;
 fn obstacle(
     f: &Function,
     cx: &Context,
-    env: &Environment,
     call: Value,
     callee: &Function,
     summary: &Summary,
+    same_features: bool,
 ) -> Option<&'static str> {
     let (own, other, info) = (cx.global(f.id()), cx.global(callee.id()), f.op(call).call_info()?);
     let runtime = |kind: &GlobalKind| if let GlobalKind::Function { gc, .. } = kind { gc.clone() } else { None };
     let differs = |attr: Attr| f.has_attr(cx, attr) != callee.has_attr(cx, attr);
-    let is_same_set = cx.attr_list(own.attrs).function == cx.attr_list(other.attrs).function;
     let reasons = [
         (other.linkage.is_interposable(), "the linker may replace it"),
         (info.ty != other.ty || f.call_conv(cx, call) != cx.attr_list(other.attrs).conv, "the call does not match it"),
@@ -38,12 +39,14 @@ fn obstacle(
             callee.has_attr(cx, Attr::NullPointerIsValid) && differs(Attr::NullPointerIsValid),
             "it may use null as an address",
         ),
-        (
-            !is_same_set && env.target.features_of(cx, f.id()) != env.target.features_of(cx, callee.id()),
-            "its CPU features differ",
-        ),
+        (!same_features, "its CPU features differ"),
     ];
     summary.obstacle.or_else(|| reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1))
+}
+
+fn have_same_features(cx: &Context, env: &Environment, functions: [GlobalId; 2]) -> bool {
+    let [own, other] = functions.map(|id| cx.attr_list(cx.global(id).attrs).function);
+    own == other || env.target.features_of(cx, functions[0]) == env.target.features_of(cx, functions[1])
 }
 
 fn is_forced(f: &Function, cx: &Context, call: Value) -> bool {
@@ -118,7 +121,8 @@ impl SccPass for Inliner {
                 .unwrap_or_else(|| *peer_summaries.entry(callee.id()).or_insert_with(|| Summary::of(callee, cx)));
             let is_last = depth == 0 && scc.called_once[callee.id().index()] && f.value_count() < MAX_CALLER_SIZE;
             let threshold = self.threshold_for(f, cx, call, is_cold) + if is_last { cost::LAST_CALL_BONUS } else { 0 };
-            let declined = obstacle(f, cx, env, call, callee, &summary).or_else(|| match () {
+            let same_features = have_same_features(cx, env, [f.id(), callee.id()]);
+            let declined = obstacle(f, cx, call, callee, &summary, same_features).or_else(|| match () {
                 _ if is_forced(f, cx, call) => None,
                 _ if f.call_has(cx, call, AttrSlot::Function, Attr::NoInline) => Some("it is `noinline`"),
                 _ if summary.has_dynamic_slot || (scc.is_recursive && summary.frame > MAX_RECURSIVE_FRAME) => {
