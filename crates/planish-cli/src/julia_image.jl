@@ -1,6 +1,6 @@
 # Runs the script that is named in the arguments, in a Julia that writes an image when it exits.
 # Such a Julia runs no `__init__`, so this sets up what loading code needs, and takes it down again:
-# the next start must find this machine's paths afresh.
+# each start must work out its own paths.
 let scripts = copy(Base.ARGS)
     empty!(Base.ARGS)
     empty!(Core.ARGS)

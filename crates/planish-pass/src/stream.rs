@@ -68,9 +68,9 @@ impl<'a> Stream<'a> {
     }
 
     /// Copies of these functions, as they will be when they get to this place in the pipeline.
-    pub fn preview(&self, ids: &[GlobalId]) -> Result<Vec<Box<Function>>> {
+    pub fn preview(&self, ids: &[GlobalId]) -> Result<Vec<Function>> {
         let bodies = ids.iter().filter_map(|&id| self.module.copy_pending(id)).collect();
-        self.env.map_in_parallel(bodies, |body| Ok(self.advance(body, &mut Analyses::new(self.env))?.0))
+        self.env.map_in_parallel(bodies, |body| Ok(*self.advance(body, &mut Analyses::new(self.env))?.0))
     }
 
     /// The discardable globals that `is_candidate` accepts are left out unless finished code needs them.

@@ -89,7 +89,7 @@ fn start(stream: &mut Stream) -> Result<()> {
         let features: FxHashMap<_, _> = features.map(|&id| (id, stream.env.target.features_of(cx, id))).collect();
         stream.each_body(move |f: &mut Function, cx: &Context, analyses: &mut Analyses| {
             let own = f.id();
-            let find = |id| callees.get(&id).filter(|_| id != own).map(|(body, summary)| (&**body, *summary));
+            let find = |id| callees.get(&id).filter(|_| id != own).map(|(body, summary)| (body, *summary));
             if f.may_name(cx, |id| find(id).is_some()) {
                 let same = |[own, other]: [GlobalId; 2]| features.get(&own).is_none_or(|own| *own == features[&other]);
                 inline_marked_calls(f, cx, analyses.env, same, find);
@@ -103,14 +103,14 @@ fn start(stream: &mut Stream) -> Result<()> {
 
 /// Inlines the marked functions into each other.
 fn finish_callees_first(
-    bodies: Vec<Box<Function>>,
+    bodies: Vec<Function>,
     cx: &Context,
     env: &Environment,
-) -> FxHashMap<GlobalId, (Box<Function>, Summary)> {
+) -> FxHashMap<GlobalId, (Function, Summary)> {
     let order: Vec<GlobalId> = bodies.iter().map(|body| body.id()).collect();
     let mut unseen: FxHashMap<_, _> = order.iter().copied().zip(bodies).collect();
-    let (mut done, mut path) = (FxHashMap::<GlobalId, (Box<Function>, Summary)>::default(), Vec::new());
-    let with_callees = |body: Box<Function>| (body.referenced_globals(cx), body);
+    let (mut done, mut path) = (FxHashMap::<GlobalId, (Function, Summary)>::default(), Vec::new());
+    let with_callees = |body: Function| (body.referenced_globals(cx), body);
     for root in order {
         path.extend(unseen.remove(&root).map(with_callees));
         while let Some((mut callees, mut body)) = path.pop() {
@@ -119,7 +119,7 @@ fn finish_callees_first(
                 path.extend(unseen.remove(&callee).map(with_callees));
                 continue;
             }
-            let find = |id| done.get(&id).map(|(body, summary)| (&**body, *summary));
+            let find = |id| done.get(&id).map(|(body, summary)| (body, *summary));
             inline_marked_calls(&mut body, cx, env, |pair| have_same_features(cx, env, pair), find);
             let summary = Summary::of(&body, cx);
             done.insert(body.id(), (body, summary));
