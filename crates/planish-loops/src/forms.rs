@@ -2,7 +2,7 @@
 
 use planish_analysis::control::SimpleLoop;
 use planish_analysis::facts::{Patterns, implies, poison_implies};
-use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Value};
+use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Type, Value};
 use planish_pass::Analyses;
 use planish_rewrite::loops::{LoopContext, close_loop, fold_trivial_phis, simplify_loops};
 use planish_rewrite::values::{Effort, erase_if_dead, fold_terminator, simplify};
@@ -38,18 +38,41 @@ pub fn resolve_next_values(f: &mut Function, cx: &Context, current: SimpleLoop) 
     }
 }
 
-/// Merges the header's phis that have the same inputs. Julia's iterators carry their state several times over.
-pub fn merge_twin_phis(f: &mut Function, current: SimpleLoop) {
-    const MAX_PHIS: usize = 32;
-    let (mut seen, mut phis) = (SmallVec::<[Value; 8]>::new(), f.walk(current.header));
-    while let Some(phi) = phis.next(f).filter(|&phi| f.is_phi(phi) && seen.len() < MAX_PHIS) {
-        let is_twin = |other: &&Value| {
-            current.start_and_next(f, **other) == current.start_and_next(f, phi) && f.flags(**other) == f.flags(phi)
-        };
-        match seen.iter().find(is_twin) {
-            Some(&twin) => f.replace(phi, twin),
-            None => seen.push(phi),
+/// Rewrites each phi of the header that is always another plus a constant. Julia's iterators carry their state several
+/// times over, and a step ahead of their item.
+pub fn merge_twin_phis(f: &mut Function, cx: &Context, current: SimpleLoop) {
+    const MAX_PHIS: usize = 24;
+    let mut phis: SmallVec<[Value; 8]> = f.phis(current.header).take(MAX_PHIS).collect();
+    for index in (0..phis.len()).rev() {
+        let phi = phis[index];
+        let twin = |&other: &Value| Some((other, lead(f, (other, phi), 4).filter(|_| other != phi)?));
+        if let Some((twin, lead)) = phis.iter().find_map(twin) {
+            let same = if lead == 0 { twin } else { Builder::after(f, cx, twin).binary_imm(BinOp::Add, twin, lead) };
+            f.replace(phis.remove(index), same);
         }
+    }
+}
+
+/// How much greater `ahead` always is than `behind`. It is poison wherever that is.
+fn lead(f: &Function, (behind, ahead): (Value, Value), depth: u32) -> Option<i64> {
+    match (f.op(behind), f.op(ahead)) {
+        _ if behind == ahead => Some(0),
+        _ if f.ty(behind) != f.ty(ahead) => None,
+        (Op::Int(low), Op::Int(high)) if f.ty(ahead) == Type::I64 => Some(high.wrapping_sub(low) as i64),
+        (_, Op::Binary(BinOp::Add)) if f.operand(ahead, 0) == behind && f.ty(ahead) == Type::I64 => {
+            f.as_signed(f.operand(ahead, 1))
+        }
+        (Op::Phi, Op::Phi)
+            if depth > 0
+                && f.block(behind) == f.block(ahead)
+                && f.operands(ahead).len() == 2
+                && f.flags(behind) == f.flags(ahead) =>
+        {
+            let mut leads =
+                f.incoming(behind).map(|(pred, input)| lead(f, (input, f.incoming_from(ahead, pred)?), depth - 1));
+            leads.next()?.filter(|&first| leads.all(|other| other == Some(first)))
+        }
+        _ => None,
     }
 }
 

@@ -17,7 +17,7 @@ impl LoopPass for Rotate {
     fn run(&self, f: &mut Function, cx: &Context, at: &mut LoopContext) -> Result<()> {
         let current = at.current;
         resolve_next_values(f, cx, current);
-        merge_twin_phis(f, current);
+        merge_twin_phis(f, cx, current);
         if thread_latch(f, current).or_else(|| separate_nest(f, cx, current)).is_some() {
             at.revisit = true;
             return Ok(());

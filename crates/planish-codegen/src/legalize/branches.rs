@@ -55,6 +55,15 @@ fn as_junction(f: &Function, value: Value) -> Option<(bool, Value, Value)> {
     }
 }
 
+/// Gives an operand, without a `freeze` that only it needs. A machine's one look at a test sees one outcome anyway.
+fn thaw(f: &mut Function, user: Value, index: usize) -> Value {
+    let operand = f.operand(user, index);
+    if f.op(operand) == Op::Freeze && f.has_one_use(operand) && f.block(operand) == f.block(user) {
+        f.replace(operand, f.operand(operand, 0));
+    }
+    f.operand(user, index)
+}
+
 /// Two compares that each feed a jump are quicker than combining their results.
 pub(super) fn split_conditions(f: &mut Function, cx: &Context, first: Block) {
     let mut pending = SmallVec::<[Block; 4]>::from_slice(&[first]);
@@ -62,7 +71,10 @@ pub(super) fn split_conditions(f: &mut Function, cx: &Context, first: Block) {
         let Some(block) = pending.pop() else { return };
         let branch = f.terminator(block);
         let (Op::CondBr, &[if_true, if_false]) = (f.op(branch), f.succs(block)) else { continue };
-        let condition = f.operand(branch, 0);
+        let condition = thaw(f, branch, 0);
+        if as_junction(f, condition).is_some() {
+            (0..f.operands(condition).len()).for_each(|side| _ = thaw(f, condition, side));
+        }
         let Some((both, left, right)) = as_junction(f, condition) else { continue };
         let is_test = |side| matches!(f.op(side), Op::ICmp(_) | Op::FCmp(_)) || as_junction(f, side).is_some();
         let predictable = f.attachment(branch, Word::UNPREDICTABLE).is_none();
