@@ -2,7 +2,7 @@
 
 use planish_analysis::control::SimpleLoop;
 use planish_analysis::facts::{Patterns, implies, poison_implies};
-use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Value};
+use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Type, Value};
 use planish_pass::Analyses;
 use planish_rewrite::loops::{LoopContext, close_loop, fold_trivial_phis, simplify_loops};
 use planish_rewrite::values::{Effort, erase_if_dead, fold_terminator, simplify};
@@ -38,26 +38,67 @@ pub fn resolve_next_values(f: &mut Function, cx: &Context, current: SimpleLoop) 
     }
 }
 
-/// Where the latch only gathers two paths and one of them always goes round again, gives that its own back edge.
+/// Rewrites each phi of the header that is always another plus a constant. Julia's iterators carry their state several
+/// times over, and a step ahead of their item.
+pub fn merge_twin_phis(f: &mut Function, cx: &Context, current: SimpleLoop) {
+    const MAX_PHIS: usize = 24;
+    let mut phis: SmallVec<[Value; 8]> = f.phis(current.header).take(MAX_PHIS).collect();
+    for index in (0..phis.len()).rev() {
+        let phi = phis[index];
+        let twin = |&other: &Value| Some((other, lead(f, (other, phi), 4).filter(|_| other != phi)?));
+        if let Some((twin, lead)) = phis.iter().find_map(twin) {
+            let same = if lead == 0 { twin } else { Builder::after(f, cx, twin).binary_imm(BinOp::Add, twin, lead) };
+            f.replace(phis.remove(index), same);
+        }
+    }
+}
+
+/// How much greater `ahead` always is than `behind`. It is poison wherever that is.
+fn lead(f: &Function, (behind, ahead): (Value, Value), depth: u32) -> Option<i64> {
+    match (f.op(behind), f.op(ahead)) {
+        _ if behind == ahead => Some(0),
+        _ if f.ty(behind) != f.ty(ahead) => None,
+        (Op::Int(low), Op::Int(high)) if f.ty(ahead) == Type::I64 => Some(high.wrapping_sub(low) as i64),
+        (_, Op::Binary(BinOp::Add)) if f.operand(ahead, 0) == behind && f.ty(ahead) == Type::I64 => {
+            f.as_signed(f.operand(ahead, 1))
+        }
+        (Op::Phi, Op::Phi)
+            if depth > 0
+                && f.block(behind) == f.block(ahead)
+                && f.operands(ahead).len() == 2
+                && f.flags(behind) == f.flags(ahead) =>
+        {
+            let mut leads =
+                f.incoming(behind).map(|(pred, input)| lead(f, (input, f.incoming_from(ahead, pred)?), depth - 1));
+            leads.next()?.filter(|&first| leads.all(|other| other == Some(first)))
+        }
+        _ => None,
+    }
+}
+
+/// Where the latch only gathers a few paths and one of them always goes round again, gives that its own back edge.
 pub fn thread_latch(f: &mut Function, current: SimpleLoop) -> Option<()> {
+    const MAX_PATHS: usize = 6;
     let (latch, (condition, stays)) = (current.latch, current.exit_test(f, current.latch)?);
     if f.block_of(condition) != Some(latch)
         || f.first_non_phi(latch) != f.terminator(latch)
-        || f.preds(latch).len() != 2
+        || !(2..=MAX_PATHS).contains(&f.preds(latch).len())
         || latch == current.header
     {
         return None;
     }
     let goes_round =
         |entry: &(Block, Value)| f.as_unsigned(entry.1) == Some(stays.into()) && f.op(f.terminator(entry.0)) == Op::Br;
-    let (inner, _) = f.incoming(condition).find(goes_round)?;
-    let on_path = |next: Value| if f.block_of(next) == Some(latch) { f.incoming_from(next, inner) } else { Some(next) };
-    let nexts: SmallVec<[(Value, Value); 8]> = f
-        .phis(current.header)
-        .map(|phi| Some((phi, on_path(current.start_and_next(f, phi).1)?)))
-        .collect::<Option<_>>()?;
-    // Only a nest gains from two back edges: it has a counter that stands still on this path.
-    nexts.iter().find(|entry| entry.0 == entry.1)?;
+    let nexts_through = |(path, _): (Block, Value)| {
+        let on_path =
+            |next: Value| if f.block_of(next) == Some(latch) { f.incoming_from(next, path) } else { Some(next) };
+        let nexts = f.phis(current.header).map(|phi| Some((phi, on_path(current.start_and_next(f, phi).1)?)));
+        Some((path, nexts.collect::<Option<SmallVec<[(Value, Value); 8]>>>()?))
+    };
+    // Only a nest gains from two back edges. The most counters stand still on the path of its innermost loop.
+    let standing = |nexts: &[(Value, Value)]| nexts.iter().filter(|entry| entry.0 == entry.1).count();
+    let paths = f.incoming(condition).filter(goes_round).filter_map(nexts_through);
+    let (inner, nexts) = paths.max_by_key(|path| standing(&path.1)).filter(|path| standing(&path.1) > 0)?;
     f.set_succ(inner, 0, current.header);
     nexts.into_iter().for_each(|(phi, next)| f.add_incoming(phi, inner, next));
     fold_trivial_phis(f, latch);
