@@ -56,3 +56,27 @@ define i64 @other_offset(ptr addrspace(10) %a, ptr addrspace(10) %b) {
 !2 = !{!"jtbaa_ptrarraybuf", !0, i64 0}
 !3 = !{!1, !1, i64 0}
 !4 = !{!2, !2, i64 0}
+
+; CHECK-LABEL: @arrays_change_places(
+; CHECK: %length = load
+; CHECK: inner:
+define void @arrays_change_places(ptr addrspace(10) dereferenceable(8) align 8 %a, ptr addrspace(10) dereferenceable(8) align 8 %b) {
+entry:
+  br label %outer
+outer:
+  %front = phi ptr addrspace(10) [ %a, %entry ], [ %back, %body ]
+  %back = phi ptr addrspace(10) [ %b, %entry ], [ %front, %body ]
+  %header = addrspacecast ptr addrspace(10) %front to ptr addrspace(11)
+  br label %inner
+inner:
+  %i = phi i64 [ 0, %outer ], [ %next, %body ]
+  %ends = icmp eq i64 %i, 1000
+  br i1 %ends, label %done, label %body
+body:
+  %length = load i64, ptr addrspace(11) %header
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, %length
+  br i1 %more, label %inner, label %outer
+done:
+  ret void
+}

@@ -65,3 +65,21 @@ loop:
 done:
   ret void
 }
+
+; CHECK-LABEL: @state_a_step_ahead(
+; CHECK: %item = phi
+; CHECK-NOT: %state = phi
+; CHECK: ret void
+define void @state_a_step_ahead(ptr %out, i64 %last) {
+entry:
+  br label %loop
+loop:
+  %item = phi i64 [ 1, %entry ], [ %state, %loop ]
+  %state = phi i64 [ 2, %entry ], [ %next, %loop ]
+  store volatile i64 %item, ptr %out
+  %next = add i64 %state, 1
+  %ends = icmp eq i64 %item, %last
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}

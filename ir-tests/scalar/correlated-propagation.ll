@@ -20,3 +20,55 @@ exit:
 }
 
 declare void @use(i32, i32, i1, i1)
+
+; CHECK-LABEL: @counts_up_to_its_limit(
+; CHECK: udiv i64 %i, 3
+; CHECK: add nsw i64 %i, 1
+define void @counts_up_to_its_limit(ptr %out, i64 %last) {
+entry:
+  %is_empty = icmp slt i64 %last, 1
+  br i1 %is_empty, label %done, label %loop
+loop:
+  %i = phi i64 [ 1, %entry ], [ %next, %loop ]
+  %third = sdiv i64 %i, 3
+  store volatile i64 %third, ptr %out
+  %ends = icmp eq i64 %i, %last
+  %next = add i64 %i, 1
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+
+; Without the guard it may start past its limit, and wrap.
+; CHECK-LABEL: @may_start_past_its_limit(
+; CHECK: sdiv i64 %i, 3
+; CHECK: add i64 %i, 1
+define void @may_start_past_its_limit(ptr %out, i64 %last) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 1, %entry ], [ %next, %loop ]
+  %third = sdiv i64 %i, 3
+  store volatile i64 %third, ptr %out
+  %ends = icmp eq i64 %i, %last
+  %next = add i64 %i, 1
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+
+; CHECK-LABEL: @halves_an_even_number(
+; CHECK: ashr i64 %x, 1
+; CHECK: sdiv i64 %x, 4
+define i64 @halves_an_even_number(i64 %x) {
+  %bit = and i64 %x, 1
+  %is_even = icmp eq i64 %bit, 0
+  br i1 %is_even, label %even, label %odd
+even:
+  %half = sdiv i64 %x, 2
+  %quarter = sdiv i64 %x, 4
+  %sum = add i64 %half, %quarter
+  ret i64 %sum
+odd:
+  ret i64 0
+}

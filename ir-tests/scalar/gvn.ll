@@ -82,3 +82,16 @@ declare i32 @setjmp(ptr) returns_twice
 !2 = !{!"float", !0, i64 0}
 !3 = !{!1, !1, i64 0}
 !4 = !{!2, !2, i64 0}
+
+; CHECK-LABEL: @payload_or_nothing(
+; CHECK-NOT: phi
+; CHECK: freeze i64 %payload
+define i64 @payload_or_nothing(i64 %payload, i1 %is_present) {
+entry:
+  br i1 %is_present, label %present, label %join
+present:
+  br label %join
+join:
+  %value = phi i64 [ %payload, %present ], [ undef, %entry ]
+  ret i64 %value
+}

@@ -11,6 +11,7 @@ mod machine;
 mod pairs;
 mod regs;
 mod select;
+mod timing;
 mod writeback;
 
 pub use costs::AArch64Costs;
@@ -36,6 +37,12 @@ impl Backend for AArch64 {
             run: pairs::of_accesses,
         },
         MachinePass {
+            name: "machine-scheduler",
+            placement: Placement::At(Hook::PreRegAlloc),
+            is_required: false,
+            run: timing::schedule,
+        },
+        MachinePass {
             name: "fold-steps",
             placement: Placement::At(Hook::PreSched2),
             is_required: false,
@@ -52,6 +59,12 @@ impl Backend for AArch64 {
             placement: Placement::At(Hook::PreEmit),
             is_required: false,
             run: alignment::run,
+        },
+        MachinePass {
+            name: "postmisched",
+            placement: Placement::At(Hook::PreSched2),
+            is_required: false,
+            run: timing::schedule,
         },
     ];
 

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 pub struct AArch64Machine {
     pub(crate) optimize: bool,
+    pub(crate) is_in_order: bool,
     pub(crate) frame: Frame,
     pub(crate) int_order: SmallVec<[Reg; regs::INT_ORDER.len()]>,
 }

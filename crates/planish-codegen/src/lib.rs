@@ -12,6 +12,7 @@ pub mod listing;
 pub mod mir;
 mod print;
 mod regalloc;
+pub mod schedule;
 pub mod select;
 
 pub use backend::{Backend, Machine};

@@ -43,7 +43,7 @@ impl Arch {
 
     pub fn runnable_cpus(self) -> Vec<&'static str> {
         if self == Self::AArch64 {
-            return vec!["generic", "neoverse-n1"];
+            return vec!["generic", "neoverse-n1", "cortex-a55"];
         }
         let mut cpus = vec!["x86-64", "x86-64-v2"];
         #[cfg(target_arch = "x86_64")]

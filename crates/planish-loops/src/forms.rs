@@ -45,7 +45,7 @@ pub fn merge_twin_phis(f: &mut Function, cx: &Context, current: SimpleLoop) {
     let mut phis: SmallVec<[Value; 8]> = f.phis(current.header).take(MAX_PHIS).collect();
     for index in (0..phis.len()).rev() {
         let phi = phis[index];
-        let twin = |&other: &Value| Some((other, lead(f, (other, phi), 4).filter(|_| other != phi)?));
+        let twin = |&other: &Value| Some((other, (other != phi).then(|| lead(f, (other, phi)))??));
         if let Some((twin, lead)) = phis.iter().find_map(twin) {
             let same = if lead == 0 { twin } else { Builder::after(f, cx, twin).binary_imm(BinOp::Add, twin, lead) };
             f.replace(phis.remove(index), same);
@@ -53,27 +53,36 @@ pub fn merge_twin_phis(f: &mut Function, cx: &Context, current: SimpleLoop) {
     }
 }
 
-/// How much greater `ahead` always is than `behind`. It is poison wherever that is.
-fn lead(f: &Function, (behind, ahead): (Value, Value), depth: u32) -> Option<i64> {
-    match (f.op(behind), f.op(ahead)) {
-        _ if behind == ahead => Some(0),
-        _ if f.ty(behind) != f.ty(ahead) => None,
-        (Op::Int(low), Op::Int(high)) if f.ty(ahead) == Type::I64 => Some(high.wrapping_sub(low) as i64),
-        (_, Op::Binary(BinOp::Add)) if f.operand(ahead, 0) == behind && f.ty(ahead) == Type::I64 => {
-            f.as_signed(f.operand(ahead, 1))
-        }
-        (Op::Phi, Op::Phi)
-            if depth > 0
-                && f.block(behind) == f.block(ahead)
-                && f.operands(ahead).len() == 2
-                && f.flags(behind) == f.flags(ahead) =>
-        {
-            let mut leads =
-                f.incoming(behind).map(|(pred, input)| lead(f, (input, f.incoming_from(ahead, pred)?), depth - 1));
-            leads.next()?.filter(|&first| leads.all(|other| other == Some(first)))
-        }
-        _ => None,
+/// How much greater one phi always is than another, following the pairs of phis that feed them. The second is poison
+/// wherever the first is.
+fn lead(f: &Function, first: (Value, Value)) -> Option<i64> {
+    let (mut pairs, mut next, mut lead) = (SmallVec::<[(Value, Value); 12]>::from_slice(&[first]), 0, None);
+    while let Some(&(behind, ahead)) = pairs.get(next) {
+        next += 1;
+        let is_word = f.ty(ahead) == Type::I64;
+        let own = match (f.op(behind), f.op(ahead)) {
+            _ if behind == ahead => 0,
+            _ if f.ty(behind) != f.ty(ahead) => return None,
+            (Op::Int(low), Op::Int(high)) if is_word => high.wrapping_sub(low) as i64,
+            (_, Op::Binary(BinOp::Add)) if is_word && f.operand(ahead, 0) == behind => {
+                f.as_signed(f.operand(ahead, 1))?
+            }
+            (Op::Phi, Op::Phi)
+                if f.block(behind) == f.block(ahead)
+                    && f.flags(behind) == f.flags(ahead)
+                    && pairs.len() + f.operands(ahead).len() <= pairs.inline_size() =>
+            {
+                for (pred, input) in f.incoming(behind) {
+                    let inputs = (input, f.incoming_from(ahead, pred)?);
+                    pairs.extend((!pairs.contains(&inputs)).then_some(inputs));
+                }
+                continue;
+            }
+            _ => return None,
+        };
+        (*lead.get_or_insert(own) == own).then_some(())?;
     }
+    lead
 }
 
 /// Where the latch only gathers a few paths and one of them always goes round again, gives that its own back edge.

@@ -7,6 +7,8 @@ macro_rules! features {
             $($variant,)*
             /// AArch64's atomic updates in one instruction.
             Lse,
+            /// An AArch64 core that runs instructions in order, so that scheduling pays.
+            InOrder,
         }
 
         /// Each feature comes after those that it needs.

@@ -64,7 +64,8 @@ pub fn select(
     let Selection { out, frame, entry, .. } = this.shared;
     let reserved = [(BASE_POINTER, frame.is_dynamic), (SWIFT_SELF, entry.pinned.is_some())];
     let int_order = INT_ORDER.into_iter().filter(|&reg| !reserved.contains(&(reg, true))).collect();
-    Ok((out, AArch64Machine { optimize, frame: Frame::new(frame), int_order }))
+    let is_in_order = features.has(planish_target::Feature::InOrder);
+    Ok((out, AArch64Machine { optimize, is_in_order, frame: Frame::new(frame), int_order }))
 }
 
 impl<'a> Select<'a> for Selector<'a> {
