@@ -23,7 +23,7 @@ declare void @use(i32, i32, i1, i1)
 
 ; CHECK-LABEL: @counts_up_to_its_limit(
 ; CHECK: udiv i64 %i, 3
-; CHECK: add nsw i64 %i, 1
+; CHECK: add nuw nsw i64 %i, 1
 define void @counts_up_to_its_limit(ptr %out, i64 %last) {
 entry:
   %is_empty = icmp slt i64 %last, 1
