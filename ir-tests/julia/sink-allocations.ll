@@ -3,6 +3,7 @@ target datalayout = "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128-ni:10:11:12:
 declare noalias nonnull ptr addrspace(10) @julia.gc_alloc_obj(ptr, i64, ptr addrspace(10))
 declare void @throw(ptr addrspace(10)) noreturn
 declare void @keep(ptr addrspace(10))
+declare void @julia.write_barrier(ptr addrspace(10), ...)
 
 ; CHECK-LABEL: @only_when_thrown(
 ; CHECK-NOT: gc_alloc_obj
@@ -71,5 +72,23 @@ fill:
   store ptr addrspace(10) %child, ptr addrspace(11) %field
   br label %done
 done:
+  ret ptr addrspace(10) %parent
+}
+
+; A barrier does not help while the parent's field holds garbage.
+; CHECK-LABEL: @not_before_a_first_store(
+; CHECK-NEXT: gc_alloc_obj
+; CHECK-NEXT: gc_alloc_obj
+define ptr addrspace(10) @not_before_a_first_store(ptr addrspace(10) %type, i1 %rare) {
+  %child = call ptr addrspace(10) @julia.gc_alloc_obj(ptr null, i64 0, ptr addrspace(10) %type)
+  %parent = call ptr addrspace(10) @julia.gc_alloc_obj(ptr null, i64 8, ptr addrspace(10) %type)
+  %field = addrspacecast ptr addrspace(10) %parent to ptr addrspace(11)
+  br i1 %rare, label %fill, label %clear
+fill:
+  store ptr addrspace(10) %child, ptr addrspace(11) %field
+  call void (ptr addrspace(10), ...) @julia.write_barrier(ptr addrspace(10) %parent, ptr addrspace(10) %child)
+  ret ptr addrspace(10) %parent
+clear:
+  store ptr addrspace(10) null, ptr addrspace(11) %field
   ret ptr addrspace(10) %parent
 }

@@ -5,24 +5,33 @@ use crate::shell::{Result, command, output, root, seconds};
 
 const COMPILERS: [Compiler; 2] = [Compiler::Llvm, Compiler::Planish];
 
+/// The kinds of program whose compile time is measured, and those whose run time is.
+pub const COMPILED: &[&str] = &["large", "real"];
+pub const RUN: &[&str] = &["speed", "real"];
+
 pub fn run(setup: &Setup) -> Result<()> {
-    table(setup, "compile time, one thread", &["large", "real"], compile_seconds)?;
-    table(setup, "run time", &["speed", "real"], run_seconds)
+    table(setup, "compile time, one thread", COMPILED, compile_seconds)?;
+    table(setup, "run time", RUN, run_seconds)
 }
 
 fn table(setup: &Setup, title: &str, kinds: &[&str], measure: fn(&Setup, &Program) -> Result<[f64; 2]>) -> Result<()> {
     println!("{title:44}{:>10}{:>12}{:>16}", "LLVM ms", "planish ms", "planish / LLVM");
-    let mut logarithms = Vec::new();
+    let mut ratios = Vec::new();
     for program in setup.programs.iter().filter(|program| kinds.contains(&program.kind())) {
         let [llvm, planish] = measure(setup, program)?;
         println!("{:44}{:10.1}{:12.1}{:16.3}", program.name, llvm * 1e3, planish * 1e3, planish / llvm);
-        logarithms.push((planish / llvm).ln());
+        ratios.push(planish / llvm);
     }
-    if !logarithms.is_empty() {
-        println!("{:66}{:16.3}", "geometric mean", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
+    if !ratios.is_empty() {
+        println!("{:66}{:16.3}", "geometric mean", geometric_mean(ratios.into_iter()));
     }
     println!();
     Ok(())
+}
+
+pub fn geometric_mean(numbers: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = numbers.len() as f64;
+    (numbers.map(f64::ln).sum::<f64>() / count).exp()
 }
 
 /// The least time that `work` takes for each compiler.
@@ -35,7 +44,7 @@ fn best_of(rounds: usize, mut work: impl FnMut(usize) -> Result<()>) -> Result<[
 }
 
 /// From text to object, less the time that it takes to start the compiler for each file.
-fn compile_seconds(setup: &Setup, program: &Program) -> Result<[f64; 2]> {
+pub fn compile_seconds(setup: &Setup, program: &Program) -> Result<[f64; 2]> {
     let (files, empty) = (setup.emit_ir(program)?, [root().join("target/programs/empty.ll")]);
     std::fs::write(&empty[0], "")?;
     let start = best_of(5, |index| setup.compile(program, COMPILERS[index], &empty))?;
@@ -43,7 +52,7 @@ fn compile_seconds(setup: &Setup, program: &Program) -> Result<[f64; 2]> {
     Ok([0, 1].map(|index| whole[index] - start[index] * files.len() as f64))
 }
 
-fn run_seconds(setup: &Setup, program: &Program) -> Result<[f64; 2]> {
+pub fn run_seconds(setup: &Setup, program: &Program) -> Result<[f64; 2]> {
     if program.is_julia() {
         let said = setup.host(program, "time", &COMPILERS)?;
         let times = said.lines().last().and_then(|line| line.strip_prefix("seconds ")?.split_once(' '));

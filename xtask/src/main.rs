@@ -5,6 +5,7 @@ mod compare;
 mod count;
 mod debugger;
 mod julia_image;
+mod levels;
 mod programs;
 mod shell;
 
@@ -23,6 +24,8 @@ enum Task {
     },
     /// Print compile time and run time beside LLVM's, for the programs in benches/
     Bench(Selection),
+    /// Plot compile time against run time at each level, in docs/levels.svg
+    Levels(Selection),
     /// Check that the programs in benches/ give what Julia, clang and rustc make them give
     Compare(Selection),
     /// Print the instructions that the programs in benches/ execute on AArch64, and their code size, beside clang's
@@ -41,7 +44,7 @@ enum Task {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Selection {
     /// Only the programs whose paths hold one of these
     names: Vec<String>,
@@ -76,6 +79,7 @@ fn run(task: Task) -> Result<bool> {
             Ok(Command::new(planish).args(["opt", "-O2"]).args(arguments).status()?.success())
         }
         Task::Bench(selection) => bench::run(&programs::Setup::new(planish, selection)?).map(|()| true),
+        Task::Levels(selection) => levels::run(&planish, &selection).map(|()| true),
         Task::Compare(selection) => compare::run(&programs::Setup::new(planish, selection)?),
         Task::Count(selection) => {
             count::run(&programs::Setup::new(planish, Selection { aarch64: true, ..selection })?).map(|()| true)

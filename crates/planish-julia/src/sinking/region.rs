@@ -3,12 +3,13 @@
 use super::PointerUse;
 use crate::runtime::Runtime;
 use planish_analysis::control::{BlockFrequencies, Loops};
-use planish_analysis::facts::underlying_object;
+use planish_analysis::facts::{underlying_object, underlying_objects};
 use planish_ir::{Block, Context, Function, Intrinsic, Op, Use, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 const MAX_LIVE_BLOCKS: usize = 256;
+const MAX_LOOKAHEAD: usize = 256;
 const MAX_ENTRANCES: usize = 8;
 const MAX_COPIED_BLOCKS: usize = 3;
 const MAX_BLOCKS_TO_SAFEPOINT: usize = 16;
@@ -101,6 +102,10 @@ impl Region {
 
     /// Code may count on there being no collection: between a store and its barrier, or until a new object is filled.
     pub fn may_begin_with_safepoint(&self, f: &Function, cx: &Context, runtime: &Runtime, object: Value) -> bool {
+        let may_be_unfilled = |parent: Value| {
+            let mut later = std::iter::successors(Some(parent), |&inst| f.next(inst)).skip(1).take(MAX_LOOKAHEAD);
+            f.intrinsic(parent) == Some(Intrinsic::GcAllocObj) && !later.any(|inst| runtime.is_safepoint(f, cx, inst))
+        };
         let (mut seen, mut next) = (SmallVec::<[Block; 16]>::from_slice(&self.entrances), 0);
         while let Some(&block) = seen.get(next) {
             next += 1;
@@ -112,6 +117,11 @@ impl Region {
                 };
                 match (f.op(inst), f.intrinsic(inst)) {
                     (Op::Store(_), _) if cx.holds_gc_pointer(f.ty(f.operand(inst, 0))) && is_foreign(1) => {
+                        if underlying_objects(f, f.operand(inst, 1))
+                            .is_none_or(|parents| parents.into_iter().any(may_be_unfilled))
+                        {
+                            return false;
+                        }
                         (has_stored, lacks_barrier) = (true, true)
                     }
                     (_, Some(Intrinsic::MemCpy | Intrinsic::MemMove | Intrinsic::MemSet)) if is_foreign(1) => {
