@@ -2,7 +2,7 @@
 
 use crate::shell::{Result, output, root};
 use clap::ValueEnum;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -16,12 +16,8 @@ pub enum Route {
 /// Builds share a target folder, which is kept so that the next check is quick.
 fn cargo(folder: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(folder).env("CARGO_TARGET_DIR", target()).stderr(Stdio::inherit());
+    cargo.current_dir(folder).env("CARGO_TARGET_DIR", root().join("target/install-check")).stderr(Stdio::inherit());
     cargo
-}
-
-fn target() -> PathBuf {
-    root().join("target/install-check")
 }
 
 pub fn run(only: Option<Route>) -> Result<()> {
@@ -57,13 +53,18 @@ fn from_packages(scratch: &Path) -> Result<()> {
     let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
     let packages = metadata["packages"].as_array().into_iter().flatten().filter(|package| package["publish"].is_null());
     let names: Vec<&str> = packages.filter_map(|package| package["name"].as_str()).collect();
+    // Cargo takes a version of a package to be fixed, so it must not find one from an earlier check.
+    let fresh = scratch.join("target");
     output(
-        cargo(root()).args(["package", "--quiet", "--allow-dirty"]).args(names.iter().flat_map(|&name| ["-p", name])),
+        cargo(root())
+            .args(["package", "--quiet", "--allow-dirty", "--target-dir"])
+            .arg(&fresh)
+            .args(names.iter().flat_map(|&name| ["-p", name])),
     )?;
     let version = env!("CARGO_PKG_VERSION");
     let mut dependency = format!("planish = {version:?}\n[patch.crates-io]\n");
     for name in names.into_iter().filter(|name| !["planish-cli", "planish-reduce", "planish-interp"].contains(name)) {
-        let archive = target().join(format!("package/{name}-{version}.crate"));
+        let archive = fresh.join(format!("package/{name}-{version}.crate"));
         output(Command::new("tar").arg("-xmf").arg(archive).current_dir(scratch))?;
         dependency += &format!("{name} = {{ path = \"../{name}-{version}\" }}\n");
     }

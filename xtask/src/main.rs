@@ -2,9 +2,11 @@
 
 mod bench;
 mod compare;
+mod count;
 mod debugger;
 mod install;
 mod julia_image;
+mod levels;
 mod minijl;
 mod programs;
 mod shell;
@@ -24,8 +26,14 @@ enum Task {
     },
     /// Print compile time and run time beside LLVM's, for the programs in benches/
     Bench(Selection),
+    /// Plot compile time against run time at each level, in docs/levels.svg
+    Levels(Selection),
     /// Check that the programs in benches/ give what Julia, clang and rustc make them give
     Compare(Selection),
+    /// Print the instructions that the programs in benches/ execute on AArch64, and their code size, beside clang's
+    Count(Selection),
+    /// Check AArch64's encodings against llvm-mc and GNU as
+    Encodings,
     /// Check that gdb, addr2line and llvm-dwarfdump read the debug info
     Debugger,
     /// Check that planish installs, and that a new crate that depends on it runs the tutorial
@@ -51,7 +59,7 @@ enum Task {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Selection {
     /// Only the programs whose paths hold one of these
     names: Vec<String>,
@@ -86,7 +94,12 @@ fn run(task: Task) -> Result<bool> {
             Ok(Command::new(planish()?).args(["opt", "-O2"]).args(arguments).status()?.success())
         }
         Task::Bench(selection) => bench::run(&programs::Setup::new(planish()?, selection)?).map(|()| true),
+        Task::Levels(selection) => levels::run(&planish()?, &selection).map(|()| true),
         Task::Compare(selection) => compare::run(&programs::Setup::new(planish()?, selection)?),
+        Task::Count(selection) => {
+            count::run(&programs::Setup::new(planish()?, Selection { aarch64: true, ..selection })?).map(|()| true)
+        }
+        Task::Encodings => Ok(shell::command(build("planish-fuzz", "check-encodings")?).status()?.success()),
         Task::Debugger => debugger::run(&planish()?).map(|()| true),
         Task::JuliaImage(checks) => julia_image::run(&planish()?, &checks).map(|()| true),
         Task::Install { route } => install::run(route).map(|()| true),

@@ -3,6 +3,7 @@
 //! The text is made from the object's bytes, so it cannot say other than what they do. Unwind and debug tables hold
 //! distances in the code as numbers, so each instruction is spelled to assemble to the length that it has.
 
+mod aarch64;
 mod contents;
 mod directives;
 mod x86;
@@ -36,6 +37,11 @@ impl Reference {
 
 /// Reads one architecture's instructions.
 trait Speller {
+    /// What the text starts with.
+    fn preamble(&self) -> &'static str {
+        ""
+    }
+
     /// The length of the first instruction, and how far from its start it branches.
     fn measure(&self, code: &[u8]) -> Option<(usize, Option<i64>)>;
 
@@ -58,9 +64,10 @@ pub fn write(object: &[u8]) -> Result<String> {
     let elf = Elf::parse(object).map_err(cannot_spell)?;
     let speller: &dyn Speller = match elf.architecture() {
         Architecture::X86_64 => &x86::X86,
+        Architecture::Aarch64 => &aarch64::AArch64,
         other => return Err(cannot_spell(format_args!("{other:?}"))),
     };
-    let mut text = String::new();
+    let mut text = String::from(speller.preamble());
     let names = directives::symbol_names(&elf)?;
     let mut labels = directives::declare_symbols(&elf, &names, &mut text);
     for (section, header) in directives::section_headers(&elf, &names)? {

@@ -2,7 +2,7 @@
 
 use planish_analysis::control::SimpleLoop;
 use planish_analysis::facts::{Patterns, implies, poison_implies};
-use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Value};
+use planish_ir::{BinOp, Block, Builder, Context, Function, Op, Result, Type, Value};
 use planish_pass::Analyses;
 use planish_rewrite::loops::{LoopContext, close_loop, fold_trivial_phis, simplify_loops};
 use planish_rewrite::values::{Effort, erase_if_dead, fold_terminator, simplify};
@@ -38,19 +38,51 @@ pub fn resolve_next_values(f: &mut Function, cx: &Context, current: SimpleLoop) 
     }
 }
 
-/// Merges the header's phis that have the same inputs. Julia's iterators carry their state several times over.
-pub fn merge_twin_phis(f: &mut Function, current: SimpleLoop) {
-    const MAX_PHIS: usize = 32;
-    let (mut seen, mut phis) = (SmallVec::<[Value; 8]>::new(), f.walk(current.header));
-    while let Some(phi) = phis.next(f).filter(|&phi| f.is_phi(phi) && seen.len() < MAX_PHIS) {
-        let is_twin = |other: &&Value| {
-            current.start_and_next(f, **other) == current.start_and_next(f, phi) && f.flags(**other) == f.flags(phi)
-        };
-        match seen.iter().find(is_twin) {
-            Some(&twin) => f.replace(phi, twin),
-            None => seen.push(phi),
+/// Rewrites each phi of the header that is always another plus a constant. Julia's iterators carry their state several
+/// times over, and a step ahead of their item.
+pub fn merge_twin_phis(f: &mut Function, cx: &Context, current: SimpleLoop) {
+    const MAX_PHIS: usize = 24;
+    let mut phis: SmallVec<[Value; 8]> = f.phis(current.header).take(MAX_PHIS).collect();
+    for index in (0..phis.len()).rev() {
+        let phi = phis[index];
+        let twin = |&other: &Value| Some((other, (other != phi).then(|| lead(f, (other, phi)))??));
+        if let Some((twin, lead)) = phis.iter().find_map(twin) {
+            let same = if lead == 0 { twin } else { Builder::after(f, cx, twin).binary_imm(BinOp::Add, twin, lead) };
+            f.replace(phis.remove(index), same);
         }
     }
+}
+
+/// How much greater one phi always is than another, following the pairs of phis that feed them. The second is poison
+/// wherever the first is.
+fn lead(f: &Function, first: (Value, Value)) -> Option<i64> {
+    let (mut pairs, mut next, mut lead) = (SmallVec::<[(Value, Value); 12]>::from_slice(&[first]), 0, None);
+    while let Some(&(behind, ahead)) = pairs.get(next) {
+        next += 1;
+        let is_word = f.ty(ahead) == Type::I64;
+        let own = match (f.op(behind), f.op(ahead)) {
+            _ if behind == ahead => 0,
+            _ if f.ty(behind) != f.ty(ahead) => return None,
+            (Op::Int(low), Op::Int(high)) if is_word => high.wrapping_sub(low) as i64,
+            (_, Op::Binary(BinOp::Add)) if is_word && f.operand(ahead, 0) == behind => {
+                f.as_signed(f.operand(ahead, 1))?
+            }
+            (Op::Phi, Op::Phi)
+                if f.block(behind) == f.block(ahead)
+                    && f.flags(behind) == f.flags(ahead)
+                    && pairs.len() + f.operands(ahead).len() <= pairs.inline_size() =>
+            {
+                for (pred, input) in f.incoming(behind) {
+                    let inputs = (input, f.incoming_from(ahead, pred)?);
+                    pairs.extend((!pairs.contains(&inputs)).then_some(inputs));
+                }
+                continue;
+            }
+            _ => return None,
+        };
+        (*lead.get_or_insert(own) == own).then_some(())?;
+    }
+    lead
 }
 
 /// Where the latch only gathers a few paths and one of them always goes round again, gives that its own back edge.

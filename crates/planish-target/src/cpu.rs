@@ -3,7 +3,13 @@
 macro_rules! features {
     ($($variant:ident $name:tt needs [$($needed:ident),*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Feature { $($variant,)* }
+        pub enum Feature {
+            $($variant,)*
+            /// AArch64's atomic updates in one instruction.
+            Lse,
+            /// An AArch64 core that runs instructions in order, so that scheduling pays.
+            InOrder,
+        }
 
         /// Each feature comes after those that it needs.
         const FEATURES: &[(Feature, &str, Features)] =
