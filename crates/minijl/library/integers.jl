@@ -46,21 +46,21 @@ min(x::Real) = x
 max(x::Real) = x
 zero(x::Number) = zero(typeof(x))
 one(x::Number) = one(typeof(x))
-zero(::Type{T}) where T<:Number = convert(T, 0)
-one(::Type{T}) where T<:Number = convert(T, 1)
+@inline zero(::Type{T}) where T<:Number = convert(T, 0)
+@inline one(::Type{T}) where T<:Number = convert(T, 1)
 oneunit(x) = one(x)
 iszero(x) = x == zero(x)
 isone(x) = x == one(x)
 inv(x::Number) = one(x) / x
-abs(x::Real) = x < 0 ? -x : x
+@inline abs(x::Real) = x < 0 ? -x : x
 abs2(x::Real) = x * x
 signbit(x::Real) = x < 0
 sign(x::Real) = x < 0 ? -one(x) : x > 0 ? one(x) : x
 flipsign(x::Real, y::Real) = signbit(y) ? -x : x
 copysign(x::Real, y::Real) = signbit(x) != signbit(y) ? -x : x
 muladd(a, b, c) = a * b + c
-divrem(a, b) = (div(a, b), rem(a, b))
-fldmod(a, b) = (fld(a, b), mod(a, b))
+@inline divrem(a, b) = (div(a, b), rem(a, b))
+@inline fldmod(a, b) = (fld(a, b), mod(a, b))
 real(x::Real) = x
 copy(x::Number) = x
 length(::Number) = 1
@@ -68,11 +68,11 @@ getindex(x::_Machine, i::Integer=1) = i == 1 ? x : throw(BoundsError(x, i))
 iterate(x::Number, done::Bool=false) = done ? nothing : (x, true)
 eltype(::Type{T}) where T<:Number = T
 
-function clamp(x, low, high)
+@inline function clamp(x, low, high)
     T = promote_type(typeof(x), typeof(low), typeof(high))
     x > high ? convert(T, high) : x < low ? convert(T, low) : convert(T, x)
 end
-function mod1(a::Real, b::Real)
+@inline function mod1(a::Real, b::Real)
     m = mod(a, b)
     m == 0 ? oftype(m, b) : m
 end
@@ -125,7 +125,7 @@ sizeof(::Type{<:Union{Int32,UInt32,Char}}) = 4
 sizeof(::Type{<:Union{Int16,UInt16}}) = 2
 sizeof(::Type{<:Union{Int8,UInt8,Bool}}) = 1
 sizeof(x::Union{_Machine,Bool,Char}) = sizeof(typeof(x))
-typemax(::Type{T}) where T<:_Signed = (0x7fffffffffffffff >> (64 - 8sizeof(T))) % T
+typemax(::Type{T}) where T<:_Signed = _primitive(:lshr, -1 % T, 1 % T)
 typemax(::Type{T}) where T<:_Unsigned = -1 % T
 typemin(::Type{T}) where T<:_Bits = ~typemax(T)
 typemax(x::Real) = typemax(typeof(x))
@@ -148,8 +148,8 @@ function _does_not_fit(T, x)
 end
 (::Type{T})(x::Real) where T<:Union{Integer,Signed} = T === Integer || T === Signed ? (x isa T ? x : Int(x)) : _cannot_convert(T, x)
 
-div(a::T, b::T) where T<:_Unsigned = b == 0 ? throw(DivideError()) : _primitive(:div, a, b)
-rem(a::T, b::T) where T<:_Unsigned = b == 0 ? throw(DivideError()) : _primitive(:rem, a, b)
+@inline div(a::T, b::T) where T<:_Unsigned = b == 0 ? throw(DivideError()) : _primitive(:div, a, b)
+@inline rem(a::T, b::T) where T<:_Unsigned = b == 0 ? throw(DivideError()) : _primitive(:rem, a, b)
 @inline div(a::T, b::T) where T<:_Signed = (b == 0) | ((b == -1) & (a == typemin(T))) ? throw(DivideError()) : _primitive(:div, a, b)
 @inline rem(a::T, b::T) where T<:_Signed = b == 0 ? throw(DivideError()) : b == -1 ? zero(T) : _primitive(:rem, a, b)
 @inline function mod(a::T, b::T) where T<:_Bits
@@ -158,11 +158,11 @@ rem(a::T, b::T) where T<:_Unsigned = b == 0 ? throw(DivideError()) : _primitive(
 end
 @inline fld(a::T, b::T) where T<:_Bits = div(a, b) - ((rem(a, b) != 0) & ((a < 0) != (b < 0))) % T
 @inline cld(a::T, b::T) where T<:_Bits = div(a, b) + ((rem(a, b) != 0) & ((a < 0) == (b < 0))) % T
-div(a::_Unsigned, b::_Signed) = flipsign(div(a, unsigned(abs(b))), b)
+@inline div(a::_Unsigned, b::_Signed) = flipsign(div(a, unsigned(abs(b))), b)
 div(a::_Signed, b::_Unsigned) = flipsign(signed(div(unsigned(abs(a)), b)), a)
-rem(a::_Unsigned, b::_Signed) = rem(a, unsigned(abs(b)))
+@inline rem(a::_Unsigned, b::_Signed) = rem(a, unsigned(abs(b)))
 rem(a::_Signed, b::_Unsigned) = flipsign(signed(rem(unsigned(abs(a)), b)), a)
-function mod(a::_Unsigned, b::_Signed)
+@inline function mod(a::_Unsigned, b::_Signed)
     r = signed(rem(a, b))
     (r != 0) & (b < 0) ? r + b : r + zero(b)
 end
@@ -186,8 +186,8 @@ leading_zeros(x::_Bits) = _intrinsic(:ctlz, x, false) % Int
 trailing_zeros(x::_Bits) = _intrinsic(:cttz, x, false) % Int
 ispow2(x::Integer) = x > 0 && count_ones(x) == 1
 
-iseven(x::Real) = rem(x, 2) == 0
-isodd(x::Real) = abs(rem(x, 2)) == 1
+@inline iseven(x::Real) = rem(x, 2) == 0
+@inline isodd(x::Real) = abs(rem(x, 2)) == 1
 isinteger(::Integer) = true
 isnan(::Real) = false
 isinf(::Real) = false

@@ -2,10 +2,13 @@
 
 use crate::inference::{Action, Inference, InstanceId, Plan};
 use crate::program::Inlining;
+use crate::types::{Nature, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const MAX_SIZE: usize = 40;
 const MAX_SIZE_ON_REQUEST: usize = 1000;
+/// The library asks for what mostly folds away, such as a division's tests of a constant.
+const MAX_SIZE_OF_PRIMITIVE: usize = 6;
 const SIZE_OF_CALL: usize = 2;
 
 #[derive(Default)]
@@ -23,6 +26,15 @@ pub(super) fn decide(inference: &Inference) -> Decisions {
     decisions
 }
 
+/// Whether every argument is a number, a type or an array, so that none of the program's own code is inside the call.
+fn takes_only_data(inference: &Inference, id: InstanceId) -> bool {
+    let types = &inference.program.types;
+    let is_data = |&ty: &Type| {
+        matches!(types.nature(ty), Nature::Primitive(_) | Nature::Mutable) || types.as_type_value(ty).is_some()
+    };
+    inference[id].call.args.iter().skip(1).all(|arg| arg.iter().all(is_data))
+}
+
 impl Decisions {
     pub fn inlines(&self, id: InstanceId) -> bool {
         self.sizes[&id].is_some()
@@ -36,13 +48,16 @@ impl Decisions {
             return SIZE_OF_CALL;
         }
         let (instance, method) = (&inference[id], inference.program.method(inference[id].method));
-        let size = instance.analysis.plans.iter().flatten().map(|plan| self.size_of_plan(inference, plan)).sum();
+        let size: usize = instance.analysis.plans.iter().flatten().map(|plan| self.size_of_plan(inference, plan)).sum();
         let is_wanted = match method.inlining {
             Inlining::BySize => size <= MAX_SIZE && !method.body.has_loop,
             Inlining::Always => size <= MAX_SIZE_ON_REQUEST,
             Inlining::Never => false,
         };
         let is_possible = !self.recursive.contains(&id) && !method.body.has_try && !instance.result.types.is_empty();
+        let is_primitive =
+            method.at.is_in_library() && method.inlining == Inlining::Always && takes_only_data(inference, id);
+        let size = if is_primitive { size.min(MAX_SIZE_OF_PRIMITIVE) } else { size };
         self.open.remove(&id);
         self.sizes.entry(id).or_insert((is_wanted && is_possible).then_some(size)).unwrap_or(SIZE_OF_CALL)
     }

@@ -21,7 +21,10 @@ impl Lowering<'_> {
         match (expr, destination) {
             (Some(expr), None) => self.effect(expr),
             (Some(expr), Some(_)) => self.value(expr).map(|value| self.deliver(value, destination, at)),
-            (None, _) => Ok(self.deliver(Constant::NOTHING.into(), destination, at)),
+            (None, _) => {
+                self.deliver(Constant::NOTHING.into(), destination, at);
+                Ok(())
+            }
         }
     }
 

@@ -6,6 +6,9 @@ use crate::flow::Constant;
 use crate::syntax::{Expr, Kind, Literal, Name};
 use crate::types::{Form, Type};
 
+/// The names of type variables, and what they stand for.
+type Variables = Vec<(Name, Type)>;
+
 /// `T` or `T <: Bound`
 pub(super) fn bounded_name(variable: &Expr) -> Result<(&Name, Option<&Expr>)> {
     let (name, bound) = variable.operands_of("<:").map_or((variable, None), |sides| (&sides[0], sides.get(1)));
@@ -27,7 +30,7 @@ impl Program {
     pub(super) fn type_variables<'a>(
         &mut self,
         declared: impl IntoIterator<Item = &'a Expr>,
-    ) -> Result<(Vec<(Name, Type)>, Vec<Type>)> {
+    ) -> Result<(Variables, Vec<Type>)> {
         let (mut variables, mut bounds) = (Vec::new(), Vec::new());
         for (index, variable) in (0..).zip(declared) {
             let (name, bound) = bounded_name(variable)?;
