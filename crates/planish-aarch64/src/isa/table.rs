@@ -162,11 +162,11 @@ table! {
     LsrImm "lsr" 0x53000000 WordTwice, [RD, RN, RightShift], PURE;
     LslImm "lsl" 0x53000000 WordTwice, [RD, RN, LeftShift], PURE;
     AsrImm "asr" 0x13000000 WordTwice, [RD, RN, RightShift], PURE;
-    Ubfx "ubfx" 0x53000000 WordTwice, [RD, RN, FromField], PURE;
-    Sbfx "sbfx" 0x13000000 WordTwice, [RD, RN, FromField], PURE;
-    Ubfiz "ubfiz" 0x53000000 WordTwice, [RD, RN, IntoField], PURE;
-    Sbfiz "sbfiz" 0x13000000 WordTwice, [RD, RN, IntoField], PURE;
-    Bfi "bfi" 0x33000000 WordTwice, [RD, RN, IntoField], PURE;
+    Ubfx "ubfx" 0x53000000 WordTwice, [RD, RN, TakenBits], PURE;
+    Sbfx "sbfx" 0x13000000 WordTwice, [RD, RN, TakenBits], PURE;
+    Ubfiz "ubfiz" 0x53000000 WordTwice, [RD, RN, PlacedBits], PURE;
+    Sbfiz "sbfiz" 0x13000000 WordTwice, [RD, RN, PlacedBits], PURE;
+    Bfi "bfi" 0x33000000 WordTwice, [RD, RN, PlacedBits], PURE;
     Extr "extr" 0x13800000 WordTwice, [RD, RN, RM, BitPosition], PURE;
     Lsl "lsl" 0x1ac02000 Word, THREE, PURE;
     Lsr "lsr" 0x1ac02400 Word, THREE, PURE;

@@ -83,7 +83,7 @@ fn operand(field: Field, parts: &Parts, mut next: impl FnMut() -> u8, symbol: Op
         Field::Addend => shifted(symbol_or(format!("#{}", immediate >> (12 * variant))), 12 * u32::from(variant)),
         Field::BitMask | Field::ByteMask => format!("#{immediate:#x}"),
         Field::Halfword => shifted(format!("#{immediate}"), variant.into()),
-        Field::FromField | Field::IntoField => format!("#{immediate}, #{variant}"),
+        Field::TakenBits | Field::PlacedBits => format!("#{immediate}, #{variant}"),
         Field::Condition | Field::InverseCondition => Cond(variant & 15).name().into(),
         Field::Flags => format!("#{}", variant >> 4),
         Field::Target(..) | Field::Page => symbol_or(format!(".{immediate:+}")),
@@ -122,7 +122,7 @@ impl A {
             Field::Condition | Field::InverseCondition => Some(Cond(variant & 15).name().into()),
             Field::Shift(_) if variant != 0 => Some(SHIFTS[usize::from(variant)].into()),
             Field::Extended => Some(EXTENSIONS[usize::from(variant)].into()),
-            Field::FromField | Field::IntoField => Some(format!("width{variant}")),
+            Field::TakenBits | Field::PlacedBits => Some(format!("width{variant}")),
             Field::TestedBit => Some(format!("bit{variant}")),
             Field::Address | Field::PairAddress if variant != 0 => {
                 Some(["pre", "post"][usize::from(variant) - 1].into())

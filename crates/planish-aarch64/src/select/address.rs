@@ -67,7 +67,7 @@ impl Selector<'_> {
                 return self.alu(op, 8, base, Second::Extended(index, extension(4, signed), amount));
             } else if !magnitude.is_power_of_two() && (0..1 << 31).contains(&scale) {
                 let scale = self.int(scale);
-                return self.to_int(if signed { A::Smaddl } else { A::Umaddl }.sized(8), &[index, scale, base]);
+                return self.int_from(if signed { A::Smaddl } else { A::Umaddl }.sized(8), &[index, scale, base]);
             }
             index = self.field_of(index, 8, 0, 32, signed);
         }
@@ -75,7 +75,7 @@ impl Selector<'_> {
             return self.alu(op, 8, base, Second::Shifted(index, shift::LEFT, amount));
         }
         let scale = self.int(scale);
-        self.to_int(A::Madd.sized(8), &[index, scale, base])
+        self.int_from(A::Madd.sized(8), &[index, scale, base])
     }
 
     pub(super) fn add_constant(&mut self, base: Reg, amount: i64) -> Reg {

@@ -79,7 +79,7 @@ impl Selector<'_> {
                 old.iter().map(|word| word.reg()).collect()
             }
             (&[expected], true) => {
-                let old = self.to_int(A::Cas.sized(size).variant(variant), &[expected, new[0], address]);
+                let old = self.int_from(A::Cas.sized(size).variant(variant), &[expected, new[0], address]);
                 self.set_flags(A::Cmp, size.max(4), expected, Second::Extended(old, extension(size, false), 0));
                 smallvec![old]
             }

@@ -16,7 +16,7 @@ fn low_ones(mask: u64) -> Option<u8> {
 impl Selector<'_> {
     /// `width` bits of `value` from `start` on, extended to `size` bytes.
     pub(super) fn field_of(&mut self, value: Reg, size: u8, start: u8, width: u8, signed: bool) -> Reg {
-        self.to_int(if signed { A::Sbfx } else { A::Ubfx }.sized(size).variant(width).immediate(start), &[value])
+        self.int_from(if signed { A::Sbfx } else { A::Ubfx }.sized(size).variant(width).immediate(start), &[value])
     }
 
     /// `value` as another that is shifted by a constant.
@@ -45,7 +45,7 @@ impl Selector<'_> {
         let (f, mask) = (self.f, self.f.as_unsigned(mask)?);
         if let Some((source, start)) = self.shifted_by(value, BinOp::Shl) {
             let (width, source) = (low_ones(mask >> start)?, self.reg(source));
-            return Some(self.to_int(A::Ubfiz.sized(word(f.ty(value))).variant(width).immediate(start), &[source]));
+            return Some(self.int_from(A::Ubfiz.sized(word(f.ty(value))).variant(width).immediate(start), &[source]));
         }
         let is_cut = f.op(value) == Op::Cast(CastOp::Trunc) && f.has_one_use(value) && self.is_near(value);
         let shifted = if is_cut { f.operand(value, 0) } else { value };
@@ -62,7 +62,7 @@ impl Selector<'_> {
         let cleared = !self.f.as_unsigned(mask)? & low_mask(ty.scalar_bits());
         (u128::from(low_mask(width.into())) << start == cleared.into()).then(|| {
             let inputs = [self.reg(whole), self.reg(source)];
-            self.to_int(A::Bfi.sized(word(ty)).variant(width).immediate(start), &inputs)
+            self.int_from(A::Bfi.sized(word(ty)).variant(width).immediate(start), &inputs)
         })
     }
 
@@ -85,7 +85,7 @@ impl Selector<'_> {
                 if op == BinOp::Shl { A::Lsl } else { [A::Lsr, A::Asr][usize::from(signed)] },
                 self.shift_count(amount, size),
             );
-            return self.to_int(op.sized(size), &[value, count]);
+            return self.int_from(op.sized(size), &[value, count]);
         };
         let into_field = |signed: bool, start: u8, width: u8| {
             if signed { A::Sbfiz } else { A::Ubfiz }.sized(size).variant(width.min(bits - start)).immediate(start)
@@ -103,7 +103,7 @@ impl Selector<'_> {
             }
         };
         let source = self.reg(source);
-        self.to_int(form, &[source])
+        self.int_from(form, &[source])
     }
 
     pub(super) fn funnel_shift(&mut self, leftward: bool, high: Value, low: Value, amount: Value) -> Reg {
@@ -115,21 +115,25 @@ impl Selector<'_> {
                 return self.shift_both(leftward, size, inputs, count);
             }
             inputs[1] = if leftward { self.alu(A::Sub, size, ZR, count) } else { count };
-            return self.to_int(A::Ror.sized(size), &inputs);
+            return self.int_from(A::Ror.sized(size), &inputs);
         };
         if leftward && known == 0 {
             inputs[1] = inputs[0];
         }
-        self.to_int(A::Extr.sized(size).immediate(if leftward { (bits - known) % bits } else { known } as u8), &inputs)
+        self.int_from(
+            A::Extr.sized(size).immediate(if leftward { (bits - known) % bits } else { known } as u8),
+            &inputs,
+        )
     }
 
     /// The other word moves in two steps, since a shift by the whole width would leave it as it is.
     fn shift_both(&mut self, leftward: bool, size: u8, [high, low]: [Reg; 2], count: Reg) -> Reg {
         let (own, other, [forward, step, backward]) =
             if leftward { (high, low, [A::Lsl, A::LsrImm, A::Lsr]) } else { (low, high, [A::Lsr, A::LslImm, A::Lsl]) };
-        let (stepped, rest) = (self.to_int(step.sized(size).immediate(1), &[other]), self.alu(A::Orn, size, ZR, count));
+        let (stepped, rest) =
+            (self.int_from(step.sized(size).immediate(1), &[other]), self.alu(A::Orn, size, ZR, count));
         let (own, other) =
-            (self.to_int(forward.sized(size), &[own, count]), self.to_int(backward.sized(size), &[stepped, rest]));
+            (self.int_from(forward.sized(size), &[own, count]), self.int_from(backward.sized(size), &[stepped, rest]));
         self.alu(A::Orr, size, own, other)
     }
 
@@ -146,11 +150,11 @@ impl Selector<'_> {
                 // Only NEON counts ones. It reads eight bytes, so a spill must keep them all.
                 let bits = self.vector_reg(8);
                 self.compute(bits, A::FmovFromInt.sized(size), &[value]);
-                let counts = self.to_float(A::Cnt.sized(8).variant(1), &[bits]);
-                let total = self.to_float(A::Addv.sized(8).variant(1), &[counts]);
-                return self.to_int(A::FmovToInt.sized(4), &[total]);
+                let counts = self.float_from(A::Cnt.sized(8).variant(1), &[bits]);
+                let total = self.float_from(A::Addv.sized(8).variant(1), &[counts]);
+                return self.int_from(A::FmovToInt.sized(4), &[total]);
             }
         };
-        steps.iter().fold(value, |value, op| self.to_int(op.sized(size.max(4)), &[value]))
+        steps.iter().fold(value, |value, op| self.int_from(op.sized(size.max(4)), &[value]))
     }
 }

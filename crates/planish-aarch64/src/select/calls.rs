@@ -23,7 +23,7 @@ impl<'a> SelectCalls<'a> for Selector<'a> {
     }
 
     fn int(&mut self, value: i64) -> Reg {
-        self.to_int(A::Constant.sized(8).immediate(value), &[])
+        self.int_from(A::Constant.sized(8).immediate(value), &[])
     }
 
     fn extend(&mut self, value: Value, size: u8, signed: bool) -> Reg {

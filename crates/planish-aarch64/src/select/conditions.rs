@@ -210,7 +210,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn set(&mut self, condition: Cond) -> Reg {
-        self.to_int(A::Cset.sized(4).variant(condition.0), &[])
+        self.int_from(A::Cset.sized(4).variant(condition.0), &[])
     }
 
     pub(super) fn compare_into_register(&mut self, compare: Value) -> Reg {
@@ -252,11 +252,11 @@ impl Selector<'_> {
         if class(ty) == RegClass::Vector {
             let (arms, condition) = ([self.reg(if_true), self.reg(if_false)], self.condition(test));
             if size < VECTOR_BYTES {
-                return self.to_float(A::Fcsel.sized(size).variant(condition.0), &arms);
+                return self.float_from(A::Fcsel.sized(size).variant(condition.0), &arms);
             }
-            let ones = self.to_int(A::Csetm.sized(4).variant(condition.0), &[]);
-            let mask = self.to_vector(A::DupInt.in_lanes(4), &[ones]);
-            return self.to_vector(A::Blend.in_lanes(1), &[mask, arms[0], arms[1]]);
+            let ones = self.int_from(A::Csetm.sized(4).variant(condition.0), &[]);
+            let mask = self.vector_from(A::DupInt.in_lanes(4), &[ones]);
+            return self.vector_from(A::Blend.in_lanes(1), &[mask, arms[0], arms[1]]);
         } else if let Some(result) = self.chain_into_register(inst) {
             return result;
         } else if ty == Type::I1 && (f.is_zero(if_false) || f.is_all_ones(if_true)) {
@@ -272,6 +272,6 @@ impl Selector<'_> {
         };
         let inputs = [self.reg_or_zero(kept), changed.map_or(ZR, |value| self.reg_or_zero(value))];
         let condition = self.condition(test).inverse_if(inverts);
-        self.to_int(op.sized(size).variant(condition.0), &inputs)
+        self.int_from(op.sized(size).variant(condition.0), &inputs)
     }
 }

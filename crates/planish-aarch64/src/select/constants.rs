@@ -35,7 +35,7 @@ impl Selector<'_> {
                 self.vector_constant(bytes)
             }
             Op::Int(bits) => self.int(bits as i64),
-            Op::Arg(_) => self.to_int(A::Context.sized(8), &[]),
+            Op::Arg(_) => self.int_from(A::Context.sized(8), &[]),
             Op::Global(id, _) => self.global_address(id),
             Op::Alloca(..) => {
                 let slot = self.slot(value);

@@ -119,26 +119,26 @@ impl Selector<'_> {
     }
 
     #[inline]
-    pub(super) fn to_int(&mut self, form: Form, inputs: &[Reg]) -> Reg {
+    pub(super) fn int_from(&mut self, form: Form, inputs: &[Reg]) -> Reg {
         let result = self.int_reg();
         self.compute(result, form, inputs)
     }
 
     /// The result has the instruction's size.
-    pub(super) fn to_float(&mut self, form: Form, inputs: &[Reg]) -> Reg {
+    pub(super) fn float_from(&mut self, form: Form, inputs: &[Reg]) -> Reg {
         let result = self.vector_reg(form.size);
         self.compute(result, form, inputs)
     }
 
-    pub(super) fn to_vector(&mut self, form: Form, inputs: &[Reg]) -> Reg {
+    pub(super) fn vector_from(&mut self, form: Form, inputs: &[Reg]) -> Reg {
         let result = self.vector_reg(VECTOR_BYTES);
         self.compute(result, form, inputs)
     }
 
     pub(super) fn alu(&mut self, op: A, size: u8, left: Reg, right: impl Into<Second>) -> Reg {
         match right.into().form(op, size) {
-            (form, Some(right)) => self.to_int(form, &[left, right]),
-            (form, None) => self.to_int(form, &[left]),
+            (form, Some(right)) => self.int_from(form, &[left, right]),
+            (form, None) => self.int_from(form, &[left]),
         }
     }
 }

@@ -14,7 +14,7 @@ impl Selector<'_> {
     fn float_operation(&mut self, (scalar, vector): (A, A), operands: &[Value]) -> Reg {
         let (ty, inputs) = (self.f.ty(operands[0]), operands.iter().map(|&operand| self.reg(operand)));
         let inputs: SmallVec<[Reg; 2]> = inputs.collect();
-        self.to_float(if ty.is_vector() { vector.in_lanes(lane(ty)) } else { scalar.sized(bytes(ty)) }, &inputs)
+        self.float_from(if ty.is_vector() { vector.in_lanes(lane(ty)) } else { scalar.sized(bytes(ty)) }, &inputs)
     }
 
     pub(super) fn float_binary(&mut self, inst: Value, op: BinOp) -> Reg {
@@ -39,11 +39,11 @@ impl Selector<'_> {
         if !ty.is_vector() {
             let op = [[A::Fmadd, A::Fnmsub], [A::Fmsub, A::Fnmadd]][usize::from(negates_product)]
                 [usize::from(negates_addend)];
-            return self.to_float(op.sized(bytes(ty)), &[first, second, addend]);
+            return self.float_from(op.sized(bytes(ty)), &[first, second, addend]);
         } else if negates_addend {
-            addend = self.to_vector(A::VFneg.in_lanes(lane(ty)), &[addend]);
+            addend = self.vector_from(A::VFneg.in_lanes(lane(ty)), &[addend]);
         }
-        self.to_vector(if negates_product { A::Fmls } else { A::Fmla }.in_lanes(lane(ty)), &[addend, first, second])
+        self.vector_from(if negates_product { A::Fmls } else { A::Fmla }.in_lanes(lane(ty)), &[addend, first, second])
     }
 
     pub(super) fn float_negate(&mut self, value: Value) -> Reg {
@@ -62,7 +62,7 @@ impl Selector<'_> {
                 let (size, lane) = (bytes(self.f.ty(args[0])), lane(self.f.ty(args[0])));
                 let signs = self.vector_constant(repeated(1 << (8 * lane - 1), lane, size));
                 let inputs = [signs, self.reg(args[1]), self.reg(args[0])];
-                return self.to_float(A::Blend.sized(size), &inputs);
+                return self.float_from(A::Blend.sized(size), &inputs);
             }
             Intrinsic::MinNum => (A::Fminnm, A::VFminnm),
             Intrinsic::MaxNum => (A::Fmaxnm, A::VFmaxnm),
@@ -90,7 +90,7 @@ impl Selector<'_> {
             _ => (op, value),
         };
         let (from, value) = (bytes(self.f.ty(value)), self.reg(value));
-        self.to_int(op.sized(bytes(ty)).variant(from), &[value])
+        self.int_from(op.sized(bytes(ty)).variant(from), &[value])
     }
 
     pub(super) fn float_cast(&mut self, inst: Value, op: CastOp) -> Reg {
@@ -115,9 +115,9 @@ impl Selector<'_> {
             return self.load_from(ty, mem);
         } else if class(ty) == RegClass::Vector {
             let value = self.reg(value);
-            return self.to_float(A::FmovFromInt.sized(word(ty)), &[value]);
+            return self.float_from(A::FmovFromInt.sized(word(ty)), &[value]);
         }
         let value = self.reg(value);
-        self.to_int(A::FmovToInt.sized(word(ty)), &[value])
+        self.int_from(A::FmovToInt.sized(word(ty)), &[value])
     }
 }

@@ -30,7 +30,7 @@ impl Selector<'_> {
             }
             CastOp::SExt if self.is_worth_folding(value) && self.is_computed_in_flags(value) => {
                 let condition = self.condition(value);
-                self.to_int(A::Csetm.sized(size).variant(condition.0), &[])
+                self.int_from(A::Csetm.sized(size).variant(condition.0), &[])
             }
             // An `i32` that stands for its own extension must really be extended, whatever its register holds.
             _ => self.extend(value, if op == CastOp::ZExt { 8 } else { size }, op == CastOp::SExt),
@@ -138,7 +138,7 @@ impl Selector<'_> {
                 return result;
             } else if let Some(bit) = self.as_counted(added).filter(|_| !subtracts) {
                 let (kept, condition) = (self.reg(kept), self.condition(bit));
-                return self.to_int(A::Csinc.sized(size).variant(condition.inverse().0), &[kept, kept]);
+                return self.int_from(A::Csinc.sized(size).variant(condition.inverse().0), &[kept, kept]);
             }
         }
         let (left, right) = match self.known_int(left) {
@@ -204,6 +204,6 @@ impl Selector<'_> {
             .collect();
         let (first, later) = if adds { (A::Adds, A::Adcs) } else { (A::Subs, A::Sbcs) };
         let lowest = self.alu(first, size, lowest.0, lowest.1);
-        std::iter::once(lowest).chain(higher.iter().map(|words| self.to_int(later.sized(size), words))).collect()
+        std::iter::once(lowest).chain(higher.iter().map(|words| self.int_from(later.sized(size), words))).collect()
     }
 }

@@ -108,14 +108,14 @@ impl Selector<'_> {
             Abs => {
                 let value = self.reg(args[0]);
                 self.set_flags(A::Cmp, word(ty), value, Second::Immediate(0));
-                self.to_int(A::Csneg.sized(word(ty)).variant(Cond::PL.0), &[value, value])
+                self.int_from(A::Csneg.sized(word(ty)).variant(Cond::PL.0), &[value, value])
             }
             FpToSiSat => self.float_to_integer(A::Fcvtzs, args[0], ty),
             FpToUiSat => self.float_to_integer(A::Fcvtzu, args[0], ty),
             LRound | LLRound => self.float_to_integer(A::Fcvtas, args[0], ty),
             StackSave => self.stack_pointer(),
             FrameAddress | ReturnAddress => self.walk_frames(FP, args[0], intrinsic == ReturnAddress),
-            ReadCycleCounter => self.to_int(A::Counter.sized(8), &[]),
+            ReadCycleCounter => self.int_from(A::Counter.sized(8), &[]),
             EhTypeIdFor => {
                 let type_info = self.f.as_constant(self.peel(args[0]));
                 let index = self.type_info_index(type_info);

@@ -16,7 +16,7 @@ impl Selector<'_> {
 
     pub(super) fn integer_lane(&mut self, vector: Value, index: u8) -> Reg {
         let (size, vector) = (lane(self.f.ty(vector)), self.reg(vector));
-        self.to_int(if size == 8 { A::UmovX } else { A::UmovW }.in_lanes(size).immediate(index), &[vector])
+        self.int_from(if size == 8 { A::UmovX } else { A::UmovW }.in_lanes(size).immediate(index), &[vector])
     }
 
     /// A vector register that starts with the lane of an `extractelement`.
@@ -61,16 +61,16 @@ impl Selector<'_> {
             }
             Some((source, from)) => {
                 let vector = self.reg(vector);
-                self.to_vector(A::InsLane.in_lanes(size).immediate(from << 4 | index), &[vector, source])
+                self.vector_from(A::InsLane.in_lanes(size).immediate(from << 4 | index), &[vector, source])
             }
             // A move from an integer register clears the rest.
             None if is_first || (index == 0 && size >= 4 && f.is_zero(vector)) => {
                 let scalar = self.reg(scalar);
-                self.to_vector(A::FmovFromInt.sized(size.max(4)), &[scalar])
+                self.vector_from(A::FmovFromInt.sized(size.max(4)), &[scalar])
             }
             None => {
                 let inputs = [self.reg(vector), self.reg_or_zero(scalar)];
-                self.to_vector(A::InsInt.in_lanes(size).immediate(index), &inputs)
+                self.vector_from(A::InsInt.in_lanes(size).immediate(index), &inputs)
             }
         }
     }
@@ -81,26 +81,26 @@ impl Selector<'_> {
         if let Some(load) = is_sole.then(|| self.foldable_load(scalar)).flatten() {
             let mem = self.address(self.f.operand(load, 0));
             let address = mem.base.filter(|_| mem.address.offset == 0).unwrap_or_else(|| self.address_of(mem));
-            return self.to_vector(A::Ld1r.in_lanes(size), &[address]);
+            return self.vector_from(A::Ld1r.in_lanes(size), &[address]);
         }
         let (form, source) = match self.in_vector_register(scalar) {
             Some((source, index)) => (A::DupLane.in_lanes(size).immediate(index), source),
             None => (A::DupInt.in_lanes(size), self.reg(scalar)),
         };
-        self.to_vector(form, &[source])
+        self.vector_from(form, &[source])
     }
 
     /// Gives each lane of a mask a bit of its own, and adds them up.
     pub(super) fn mask_bits(&mut self, mask: Value) -> Reg {
         let (mut size, mask) = (lane(self.f.ty(mask)), self.reg(mask));
-        let own_bit = |byte: u8| if byte % size == 0 { 1 << (byte / size % 8) } else { 0 };
+        let own_bit = |byte: u8| if byte.is_multiple_of(size) { 1 << (byte / size % 8) } else { 0 };
         let own_bits = self.vector_constant((0..VECTOR_BYTES).map(own_bit).collect());
-        let mut bits = self.to_vector(A::VAnd.in_lanes(1), &[mask, own_bits]);
+        let mut bits = self.vector_from(A::VAnd.in_lanes(1), &[mask, own_bits]);
         if size == 1 {
-            let upper = self.to_vector(A::Ext.in_lanes(1).immediate(8), &[bits, bits]);
-            (bits, size) = (self.to_vector(A::Zip1.in_lanes(1), &[bits, upper]), 2);
+            let upper = self.vector_from(A::Ext.in_lanes(1).immediate(8), &[bits, bits]);
+            (bits, size) = (self.vector_from(A::Zip1.in_lanes(1), &[bits, upper]), 2);
         }
-        let sum = self.to_vector(A::Addv.in_lanes(size.min(4)), &[bits]);
-        self.to_int(A::FmovToInt.sized(4), &[sum])
+        let sum = self.vector_from(A::Addv.in_lanes(size.min(4)), &[bits]);
+        self.int_from(A::FmovToInt.sized(4), &[sum])
     }
 }

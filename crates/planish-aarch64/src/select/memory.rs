@@ -30,11 +30,11 @@ impl Selector<'_> {
         let size = bytes(ty);
         if is_ordered(access) {
             let address = self.reg(pointer);
-            let bits = self.to_int(A::Ldar.sized(size), &[address]);
+            let bits = self.int_from(A::Ldar.sized(size), &[address]);
             return if class(ty) == RegClass::Int {
                 bits
             } else {
-                self.to_float(A::FmovFromInt.sized(size.max(4)), &[bits])
+                self.float_from(A::FmovFromInt.sized(size.max(4)), &[bits])
             };
         }
         let mem = self.address_for(pointer, Some(size));
@@ -66,7 +66,7 @@ impl Selector<'_> {
             _ => (if class(f.ty(value)) == RegClass::Int { A::Str } else { A::StrFloat }, self.reg(value)),
         };
         if is_ordered(access) {
-            let data = if op == A::Str { data } else { self.to_int(A::FmovToInt.sized(size.max(4)), &[data]) };
+            let data = if op == A::Str { data } else { self.int_from(A::FmovToInt.sized(size.max(4)), &[data]) };
             let address = self.reg(pointer);
             self.effect(A::Stlr.sized(size), &[data, address]);
             return None;
@@ -93,7 +93,7 @@ impl Selector<'_> {
             Some(known) => self.vector_constant(repeated(known, 8, VECTOR_BYTES)),
             None => {
                 let byte = self.reg(byte);
-                self.to_vector(A::DupInt.in_lanes(1), &[byte])
+                self.vector_from(A::DupInt.in_lanes(1), &[byte])
             }
         };
         moves(size, widest).for_each(|(offset, size)| self.store_with(A::StrFloat, size, vector, to.plus(offset)));
@@ -112,7 +112,7 @@ impl Selector<'_> {
         } else {
             self.set_stack_pointer(bottom);
         }
-        let start = self.to_int(A::StackTop.sized(8), &[]);
+        let start = self.int_from(A::StackTop.sized(8), &[]);
         if align == unit {
             return start;
         }

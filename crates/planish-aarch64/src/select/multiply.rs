@@ -39,7 +39,7 @@ impl Selector<'_> {
             return self.alu(op, size, if from_zero { ZR } else { value }, Second::Shifted(value, shift::LEFT, amount));
         }
         let factor = self.int(factor);
-        self.to_int(A::Mul.sized(size), &[value, factor])
+        self.int_from(A::Mul.sized(size), &[value, factor])
     }
 
     /// The 32-bit values whose extensions two `i64` are, and whether they are signed.
@@ -66,7 +66,7 @@ impl Selector<'_> {
         };
         let mut inputs: SmallVec<[Reg; 3]> = factors.iter().map(|&factor| self.reg(factor)).collect();
         inputs.extend(addend.map(|addend| self.reg_or_zero(addend)));
-        self.to_int(op.sized(size), &inputs)
+        self.int_from(op.sized(size), &inputs)
     }
 
     pub(super) fn multiply(&mut self, size: u8, left: Value, right: Value) -> Reg {
@@ -91,19 +91,19 @@ impl Selector<'_> {
         let (left, right) = self.f.pair(inst);
         let (factors, high) =
             ([self.reg(left), self.reg(right)], if self.f.flags(inst).has(Flags::NSW) { A::Smulh } else { A::Umulh });
-        [A::Mul, high].into_iter().map(|op| self.to_int(op.sized(8), &factors)).collect()
+        [A::Mul, high].into_iter().map(|op| self.int_from(op.sized(8), &factors)).collect()
     }
 
     /// Leaves "not equal" in the flags if the product overflowed.
     fn checked_product(&mut self, signed: bool, (left, right): (Value, Value)) -> Reg {
         let factors = [self.reg(left), self.reg(right)];
         if bytes(self.f.ty(left)) == 4 {
-            let product = self.to_int(if signed { A::Smull } else { A::Umull }.sized(8), &factors);
+            let product = self.int_from(if signed { A::Smull } else { A::Umull }.sized(8), &factors);
             self.set_flags(A::Cmp, 8, product, Second::Extended(product, extension(4, signed), 0));
             return product;
         }
         let [low, high] =
-            [A::Mul, if signed { A::Smulh } else { A::Umulh }].map(|op| self.to_int(op.sized(8), &factors));
+            [A::Mul, if signed { A::Smulh } else { A::Umulh }].map(|op| self.int_from(op.sized(8), &factors));
         self.set_flags(
             A::Cmp,
             8,
@@ -125,11 +125,11 @@ impl Selector<'_> {
 
     pub(super) fn divide(&mut self, op: BinOp, size: u8, left: Value, right: Value) -> Reg {
         let (left, right, signed) = (self.reg(left), self.reg(right), matches!(op, BinOp::SDiv | BinOp::SRem));
-        let quotient = self.to_int(if signed { A::Sdiv } else { A::Udiv }.sized(size), &[left, right]);
+        let quotient = self.int_from(if signed { A::Sdiv } else { A::Udiv }.sized(size), &[left, right]);
         if matches!(op, BinOp::SDiv | BinOp::UDiv) {
             quotient
         } else {
-            self.to_int(A::Msub.sized(size), &[quotient, right, left])
+            self.int_from(A::Msub.sized(size), &[quotient, right, left])
         }
     }
 }

@@ -75,7 +75,7 @@ impl Selector<'_> {
             return self.reg(f.operand(inst, side));
         } else if let Some((form, sides)) = single_instruction(&picks) {
             let inputs: Vec<Reg> = sides.into_iter().map(|side| self.reg(f.operand(inst, side))).collect();
-            return self.to_vector(form, &inputs);
+            return self.vector_from(form, &inputs);
         }
         // An index past the table gives zero from `tbl`, and leaves the byte alone in `tbx`.
         let mut result = None;
@@ -84,8 +84,8 @@ impl Selector<'_> {
             let (table, indices) =
                 (self.reg(f.operand(inst, side.into())), self.vector_constant(picks.iter().map(index).collect()));
             result = Some(match result {
-                None => self.to_vector(A::Tbl.in_lanes(1), &[table, indices]),
-                Some(partial) => self.to_vector(A::Tbx.in_lanes(1), &[partial, table, indices]),
+                None => self.vector_from(A::Tbl.in_lanes(1), &[table, indices]),
+                Some(partial) => self.vector_from(A::Tbx.in_lanes(1), &[partial, table, indices]),
             });
         }
         result.expect("a shuffle that picks nothing is in place")

@@ -11,11 +11,11 @@ use smallvec::SmallVec;
 impl<'a> Selector<'a> {
     pub(super) fn lanewise(&mut self, op: A, lane: u8, operands: &[Value]) -> Reg {
         let inputs: SmallVec<[Reg; 3]> = operands.iter().map(|&operand| self.reg(operand)).collect();
-        self.to_vector(op.in_lanes(lane), &inputs)
+        self.vector_from(op.in_lanes(lane), &inputs)
     }
 
     fn invert_if(&mut self, inverts: bool, vector: Reg) -> Reg {
-        if inverts { self.to_vector(A::VMvn.in_lanes(1), &[vector]) } else { vector }
+        if inverts { self.vector_from(A::VMvn.in_lanes(1), &[vector]) } else { vector }
     }
 
     pub(super) fn vector_operation(&mut self, inst: Value, op: Op) -> Reg {
@@ -106,7 +106,7 @@ impl<'a> Selector<'a> {
             } else if let Some((source, amount, signed)) = self.as_shifted_lanes(term).filter(|_| !subtracts) {
                 let inputs = [self.reg(kept), self.reg(source)];
                 return Some(
-                    self.to_vector(if signed { A::Ssra } else { A::Usra }.in_lanes(lane).immediate(amount), &inputs),
+                    self.vector_from(if signed { A::Ssra } else { A::Usra }.in_lanes(lane).immediate(amount), &inputs),
                 );
             }
         }
@@ -126,10 +126,10 @@ impl<'a> Selector<'a> {
                 Some(scalar) => self.reg(scalar),
                 None => self.integer_lane(factor, index),
             });
-            self.to_int(A::Mul.sized(8), &factors)
+            self.int_from(A::Mul.sized(8), &factors)
         });
-        let partial = self.to_vector(A::FmovFromInt.sized(8), &[low]);
-        self.to_vector(A::InsInt.in_lanes(8).immediate(1), &[partial, high])
+        let partial = self.vector_from(A::FmovFromInt.sized(8), &[low]);
+        self.vector_from(A::InsInt.in_lanes(8).immediate(1), &[partial, high])
     }
 
     fn vector_shift(&mut self, op: BinOp, value: Value, amount: Value) -> Reg {
@@ -144,11 +144,11 @@ impl<'a> Selector<'a> {
         };
         match self.f.as_unsigned(amount).map(|known| (known % u64::from(ty.scalar_bits())) as u8) {
             Some(0) => value,
-            Some(known) => self.to_vector(by_constant.in_lanes(lane(ty)).immediate(known), &[value]),
+            Some(known) => self.vector_from(by_constant.in_lanes(lane(ty)).immediate(known), &[value]),
             None => {
                 let leftward =
                     if op == BinOp::Shl { self.reg(amount) } else { self.lanewise(A::VNeg, lane(ty), &[amount]) };
-                self.to_vector(by_lanes.in_lanes(lane(ty)), &[value, leftward])
+                self.vector_from(by_lanes.in_lanes(lane(ty)), &[value, leftward])
             }
         }
     }
@@ -193,7 +193,7 @@ impl<'a> Selector<'a> {
             ordered => {
                 let above = self.lanewise(if ordered == One { A::Fcmgt } else { A::Fcmge }, lane, &[left, right]);
                 let below = self.lanewise(A::Fcmgt, lane, &[right, left]);
-                self.to_vector(A::VOrr.in_lanes(1), &[above, below])
+                self.vector_from(A::VOrr.in_lanes(1), &[above, below])
             }
         };
         (mask, is_inverted)
@@ -213,7 +213,7 @@ impl<'a> Selector<'a> {
             (true, _) => (A::VBic, &[self.reg(if_clear), mask]),
             _ => (A::Blend, &[mask, self.reg(if_set), self.reg(if_clear)]),
         };
-        self.to_vector(op.in_lanes(1), inputs)
+        self.vector_from(op.in_lanes(1), inputs)
     }
 
     fn vector_cast(&mut self, inst: Value, op: CastOp) -> Reg {
@@ -224,7 +224,7 @@ impl<'a> Selector<'a> {
             CastOp::ZExt | CastOp::SExt | CastOp::FpExt => return self.widen(inst),
             CastOp::FpTrunc => {
                 let value = self.reg(value);
-                return self.to_vector(A::Fcvtn.sized(8).variant(to), &[value]);
+                return self.vector_from(A::Fcvtn.sized(8).variant(to), &[value]);
             }
             CastOp::SiToFp => A::VScvtf,
             CastOp::UiToFp => A::VUcvtf,
@@ -232,8 +232,8 @@ impl<'a> Selector<'a> {
             _ => A::VFcvtzu,
         };
         let value = if from < to { self.widen(inst) } else { self.reg(value) };
-        let converted = self.to_vector(conversion.in_lanes(from.max(to)), &[value]);
-        if from > to { self.to_vector(A::Uzp1.in_lanes(to), &[converted, converted]) } else { converted }
+        let converted = self.vector_from(conversion.in_lanes(from.max(to)), &[value]);
+        if from > to { self.vector_from(A::Uzp1.in_lanes(to), &[converted, converted]) } else { converted }
     }
 
     /// Takes the low halves of the lanes of two registers, or the high ones if both were just moved down.
@@ -253,15 +253,19 @@ impl<'a> Selector<'a> {
             CtPop => {
                 let counts = self.lanewise(A::Cnt, 1, &args[..1]);
                 return (0..lane.ilog2())
-                    .fold(counts, |counts, step| self.to_vector(A::Uaddlp.in_lanes(1 << step), &[counts]));
+                    .fold(counts, |counts, step| self.vector_from(A::Uaddlp.in_lanes(1 << step), &[counts]));
             }
             BitReverse | Cttz => {
                 let mut reversed = self.lanewise(A::VRbit, 1, &args[..1]);
                 if lane > 1 {
                     reversed = self
-                        .to_vector([A::VRev16, A::VRev32, A::VRev64][usize::from(lane) / 4].in_lanes(1), &[reversed]);
+                        .vector_from([A::VRev16, A::VRev32, A::VRev64][usize::from(lane) / 4].in_lanes(1), &[reversed]);
                 }
-                return if intrinsic == Cttz { self.to_vector(A::VClz.in_lanes(lane), &[reversed]) } else { reversed };
+                return if intrinsic == Cttz {
+                    self.vector_from(A::VClz.in_lanes(lane), &[reversed])
+                } else {
+                    reversed
+                };
             }
             Abs => (A::VAbs, 1),
             Ctlz => (A::VClz, 1),
@@ -287,7 +291,7 @@ impl<'a> Selector<'a> {
             _ => A::Uminv,
         };
         let result = self.lanewise(op, lane(self.f.ty(vector)), &[vector]);
-        self.to_int(A::FmovToInt.sized(4), &[result])
+        self.int_from(A::FmovToInt.sized(4), &[result])
     }
 }
 

@@ -59,14 +59,14 @@ impl Selector<'_> {
     fn before_last_step(&mut self, source: Source) -> Reg {
         let (from, vector) = (lane(self.f.ty(source.vector)), self.reg(source.vector));
         (from.ilog2()..source.to.ilog2() - 1).fold(vector, |vector, log| {
-            self.to_vector(on_half(source.step, 1 << log, source.is_upper(1 << log)), &[vector])
+            self.vector_from(on_half(source.step, 1 << log, source.is_upper(1 << log)), &[vector])
         })
     }
 
     pub(super) fn widen(&mut self, cast: Value) -> Reg {
         let source = self.source_of(cast);
         let narrow = self.before_last_step(source);
-        self.to_vector(source.last_step(source.step), &[narrow])
+        self.vector_from(source.last_step(source.step), &[narrow])
     }
 
     fn as_extension(&self, value: Value) -> Option<Source> {
@@ -94,7 +94,7 @@ impl Selector<'_> {
         let source = self.as_extension(value)?;
         let amount = self.f.as_unsigned(amount).filter(|&amount| amount < 4 * u64::from(source.to))?;
         let narrow = self.before_last_step(source);
-        Some(self.to_vector(source.last_step(source.step).immediate(amount as u8), &[narrow]))
+        Some(self.vector_from(source.last_step(source.step).immediate(amount as u8), &[narrow]))
     }
 
     /// If `right` is an extension.
@@ -106,7 +106,7 @@ impl Selector<'_> {
         };
         let (op, right) =
             (ops[usize::from(subtracts)][usize::from(source.step == A::Sshll)], self.before_last_step(source));
-        Some(self.to_vector(source.last_step(op), &[left, right]))
+        Some(self.vector_from(source.last_step(op), &[left, right]))
     }
 
     /// If both factors fit lanes half as wide.
@@ -116,9 +116,9 @@ impl Selector<'_> {
             (self.narrow_like(right, source)?, self.before_last_step(source), source.step == A::Sshll);
         Some(match addend.map(|addend| self.reg(addend)) {
             Some(addend) => {
-                self.to_vector(source.last_step(if signed { A::Smlal } else { A::Umlal }), &[addend, left, right])
+                self.vector_from(source.last_step(if signed { A::Smlal } else { A::Umlal }), &[addend, left, right])
             }
-            None => self.to_vector(source.last_step(if signed { A::VSmull } else { A::VUmull }), &[left, right]),
+            None => self.vector_from(source.last_step(if signed { A::VSmull } else { A::VUmull }), &[left, right]),
         })
     }
 }
