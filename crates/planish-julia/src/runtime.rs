@@ -2,6 +2,7 @@
 
 use planish_ir::{Context, Function};
 use planish_pass::{Analyses, Environment, FunctionPass};
+use planish_target::Arch;
 
 /// A frame is an array of words: the encoded number of roots, the previous frame, and then the roots. An object's
 /// header is the word before it, and holds its type and the collector's bits.
@@ -96,6 +97,13 @@ pub static JULIA_1_12: Runtime = Runtime {
     },
 };
 
+/// A handler starts with a `sigjmp_buf`, which has 312 bytes there and 200 on x86-64.
+static JULIA_1_12_ON_AARCH64: Runtime = Runtime {
+    handler_bytes: JULIA_1_12.handler_bytes + 312 - 200,
+    entry_points: EntryPoints { ..JULIA_1_12.entry_points },
+    ..JULIA_1_12
+};
+
 /// The pass that `make` gives for the runtime of the module that it runs on.
 pub(crate) fn for_runtime<P: FunctionPass + 'static>(make: fn(&'static Runtime) -> P) -> Box<dyn FunctionPass> {
     Box::new(move |f: &mut Function, cx: &Context, analyses: &mut Analyses| {
@@ -110,7 +118,8 @@ impl Runtime {
     }
 
     pub(crate) fn of(env: &Environment) -> &'static Self {
-        env.module_facts::<&'static Self>().map_or(&JULIA_1_12, |selected| *selected)
+        let julia = if env.target.arch == Arch::AArch64 { &JULIA_1_12_ON_AARCH64 } else { &JULIA_1_12 };
+        env.module_facts::<&'static Self>().map_or(julia, |selected| *selected)
     }
 
     /// The offset of the pool, and the size of its cells, for an object of this many bytes with its header.
