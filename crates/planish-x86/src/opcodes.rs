@@ -536,6 +536,21 @@ impl X {
         &TABLE[self as usize]
     }
 
+    /// Whether AVX-512 dropped the instruction, or gave its opcode another meaning.
+    pub fn stops_at_256_bits(self) -> bool {
+        use X::*;
+        matches!(
+            self,
+            FSigns | Pmovmskb | Blendps | Blendpd | Pblendw | Pblendd | Blendvps | Blendvpd | Pblendvb | FCmp
+        ) || matches!(
+            self,
+            MaskedLoad | MaskedStore | Gather | GatherShort | Haddps | Haddpd | Addsubps | Addsubpd | Ptest
+        ) || matches!(
+            self,
+            Pcmpeqb | Pcmpeqw | Pcmpeqd | Pcmpeqq | Pcmpgtb | Pcmpgtw | Pcmpgtd | Pcmpgtq | Phaddw | Phaddd
+        )
+    }
+
     /// `None` for the opcodes that all targets share.
     #[inline]
     pub fn of(inst: &MInst) -> Option<Self> {

@@ -29,10 +29,8 @@ fn sizes(row: &Row) -> Vec<(u8, bool)> {
         Perm2f128 | Insert128 | Extract128 | KXor => &[32],
         Insert256 | Extract256 | InsertQuarter => &[64],
         Permpd | Permps | Permq | Broadcastsd => &[32, 64],
-        FSigns | Pmovmskb | Blendps | Blendpd | Pblendw | Pblendd | Blendvps | Blendvpd | Pblendvb | MaskedLoad
-        | MaskedStore | Gather | GatherShort | FCmp | Roundps | Roundpd | Rcpps | Rsqrtps => &[16, 32],
-        Haddps | Haddpd | Addsubps | Addsubpd | Phaddw | Phaddd | Ptest => &[16, 32],
-        _ if row.name.starts_with("pcmpeq") || row.name.starts_with("pcmpgt") => &[16, 32],
+        Roundps | Roundpd | Rcpps | Rsqrtps => &[16, 32],
+        op if op.stops_at_256_bits() => &[16, 32],
         _ if row.has(is::W_SIZE) => &[4, 8],
         _ if row.has(is::BYTES) => &[1, 2, 4, 8],
         _ if row.has(is::SIZED) => &[2, 4, 8],

@@ -124,7 +124,11 @@ impl Selector<'_> {
         if self.is_sole_compare(mask) {
             return self.compare_into_mask_register(mask);
         }
-        let (Shape { size, lane }, lanes) = (Shape::of(self.f.ty(mask)), self.reg(mask));
+        let lanes = self.reg(mask);
+        self.signs_in_mask_register(Shape::of(self.f.ty(mask)), lanes)
+    }
+
+    fn signs_in_mask_register(&mut self, Shape { size, lane }: Shape, lanes: Reg) -> Reg {
         let result = self.out.new_reg(RegClass::Mask, 8);
         self.emit_with(
             by_lane(lane, [X::KFromSignsb, X::KFromSignsw, X::KFromSignsd, X::KFromSignsq]),
@@ -179,7 +183,10 @@ impl Selector<'_> {
 
     /// With AVX, only the top bit of each lane of `mask` matters, or of each byte if the lanes are narrow.
     pub(super) fn blend_registers(&mut self, shape: Shape, mask: Reg, if_true: Reg, if_false: Reg) -> Reg {
-        if self.has(Feature::Avx) {
+        if shape.size == 64 {
+            let signs = self.signs_in_mask_register(shape, mask);
+            return self.blend_by_mask_register(shape, signs, if_true, if_false);
+        } else if self.has(Feature::Avx) {
             let op = by_lane(shape.lane, [X::Pblendvb, X::Pblendvb, X::Blendvps, X::Blendvpd]);
             let result = self.vector(op, shape.size, if_false, if_true);
             self.last().operands.push(read(mask));
