@@ -140,3 +140,12 @@ define <8 x i16> @distances(<8 x i16> %sums, <16 x i8> %a, <16 x i8> %b) {
   %result = add <8 x i16> %sums, %both
   ret <8 x i16> %result
 }
+
+; CHECK-LABEL: fields:
+; CHECK-NEXT: bfxil w0, w1, #0, #4
+define i32 @fields(i32 %whole, i32 %field) {
+  %kept = and i32 %whole, -16
+  %low = and i32 %field, 15
+  %result = or i32 %kept, %low
+  ret i32 %result
+}

@@ -50,7 +50,7 @@ impl Arguments {
         if u64::from(*self.taken_of(first.ty)) + count > REGISTERS.into() {
             *self.taken_of(first.ty) = REGISTERS;
             let asked = attrs.argument(Attr::AlignStack).and_then(|bytes| bytes.parse().ok());
-            let natural = if first.starts_wide_int { 16 } else { size };
+            let natural = first.homogeneous_align.bytes();
             let start =
                 self.taken.on_stack(count * size, Align::of(if asked.unwrap_or(natural) >= 16 { 16 } else { 8 }));
             self.members = start..start + count * size;

@@ -164,6 +164,8 @@ table! {
     AsrImm "asr" 0x13000000 WordTwice, [RD, RN, RightShift], PURE;
     Ubfx "ubfx" 0x53000000 WordTwice, [RD, RN, TakenBits], PURE;
     Sbfx "sbfx" 0x13000000 WordTwice, [RD, RN, TakenBits], PURE;
+    /// What `bfi` is when its field starts at bit zero.
+    Bfxil "bfxil" 0x33000000 WordTwice, [RD, RN, TakenBits], PURE;
     Ubfiz "ubfiz" 0x53000000 WordTwice, [RD, RN, PlacedBits], PURE;
     Sbfiz "sbfiz" 0x13000000 WordTwice, [RD, RN, PlacedBits], PURE;
     Bfi "bfi" 0x33000000 WordTwice, [RD, RN, PlacedBits], PURE;

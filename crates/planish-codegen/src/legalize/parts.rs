@@ -1,7 +1,7 @@
 //! How a type is made of parts of legal types.
 
 use super::Legality;
-use planish_ir::{Context, Error, Function, Op, Result, Type, TypeKind, Value};
+use planish_ir::{Align, Context, Error, Function, Op, Result, Type, TypeKind, Value};
 use smallvec::SmallVec;
 
 const MIN_VECTOR_BYTES: u32 = 16;
@@ -140,11 +140,20 @@ pub struct AbiPart {
     pub in_memory: Type,
     /// For the first part of an array whose scalars or vectors all have one type: how many parts the array has.
     pub homogeneous_parts: u32,
+    /// And how it is aligned, which its parts do not tell.
+    pub homogeneous_align: Align,
 }
 
 impl AbiPart {
     pub fn of(ty: Type) -> Self {
-        Self { ty, starts_wide_int: false, fills_register: false, in_memory: ty, homogeneous_parts: 0 }
+        Self {
+            ty,
+            starts_wide_int: false,
+            fills_register: false,
+            in_memory: ty,
+            homogeneous_parts: 0,
+            homogeneous_align: Align::ONE,
+        }
     }
 }
 
@@ -166,7 +175,7 @@ pub fn abi_parts(cx: &Context, ty: Type, target: &dyn Legality) -> SmallVec<[Abi
         is_homogeneous &= *first_leaf.get_or_insert(leaf) == leaf;
     });
     if let (count @ 1.., true) = (parts.len(), is_homogeneous) {
-        parts[0].homogeneous_parts = count as u32;
+        (parts[0].homogeneous_parts, parts[0].homogeneous_align) = (count as u32, cx.align_of(ty));
     }
     parts
 }
