@@ -93,13 +93,13 @@ fn run(task: Task) -> Result<bool> {
         Task::RunPipeline { arguments } => {
             Ok(Command::new(planish()?).args(["opt", "-O2"]).args(arguments).status()?.success())
         }
+        Task::Bench(selection) => bench::run(&programs::Setup::new(planish()?, selection)?).map(|()| true),
         Task::Levels(selection) => levels::run(&planish()?, &selection).map(|()| true),
+        Task::Compare(selection) => compare::run(&programs::Setup::new(planish()?, selection)?),
         Task::Count(selection) => {
             count::run(&programs::Setup::new(planish()?, Selection { aarch64: true, ..selection })?).map(|()| true)
         }
         Task::Encodings => Ok(shell::command(build("planish-fuzz", "check-encodings")?).status()?.success()),
-        Task::Bench(selection) => bench::run(&programs::Setup::new(planish()?, selection)?).map(|()| true),
-        Task::Compare(selection) => compare::run(&programs::Setup::new(planish()?, selection)?),
         Task::Debugger => debugger::run(&planish()?).map(|()| true),
         Task::JuliaImage(checks) => julia_image::run(&planish()?, &checks).map(|()| true),
         Task::Install { route } => install::run(route).map(|()| true),

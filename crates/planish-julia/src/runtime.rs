@@ -98,7 +98,7 @@ pub static JULIA_1_12: Runtime = Runtime {
 };
 
 /// A handler starts with a `sigjmp_buf`, which has 312 bytes there and 200 on x86-64.
-static JULIA_1_12_ON_AARCH64: Runtime = Runtime {
+pub static JULIA_1_12_ON_AARCH64: Runtime = Runtime {
     handler_bytes: JULIA_1_12.handler_bytes + 312 - 200,
     entry_points: EntryPoints { ..JULIA_1_12.entry_points },
     ..JULIA_1_12

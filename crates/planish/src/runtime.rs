@@ -40,7 +40,8 @@ pub struct Runtime {
     pub first_pool_in_thread: i64,
     /// The distance from one pool to the next. By default 8.
     pub pool_bytes: i64,
-    /// The room on the stack that a `try` gives its handler, which starts with a `sigjmp_buf`. By default 512.
+    /// The room on the stack that a `try` gives its handler, which starts with a `sigjmp_buf`. At least 312, and by
+    /// default 512.
     pub handler_bytes: u32,
     /// `Frame **(void)`: the address of the running task's list head, for functions that are not
     /// [managed](crate::Signature::managed).
@@ -109,7 +110,8 @@ impl Runtime {
             size_classes: julia.size_classes.to_vec(),
             first_pool_in_thread: julia.first_pool_in_thread,
             pool_bytes: julia.pool_bytes,
-            handler_bytes: julia.handler_bytes as u32,
+            // It serves both targets.
+            handler_bytes: lowering::JULIA_1_12_ON_AARCH64.handler_bytes as u32,
             get_frames: names.get_gc_stack.into(),
             allocate_small: names.allocate_small.into(),
             allocate_big: names.allocate_big.into(),
@@ -123,7 +125,8 @@ impl Runtime {
     }
 
     pub(crate) fn check(&self) -> Checked<()> {
-        const SMALLEST_JUMP_BUFFER: u32 = 200;
+        // AArch64's, which is the larger.
+        const JUMP_BUFFER_BYTES: u32 = 312;
         let offsets = [self.frames_in_task, self.thread_in_task, self.safepoint_page_in_thread];
         let mut offsets = offsets.into_iter().chain([self.first_pool_in_thread, self.pool_bytes]);
         require!(
@@ -136,7 +139,7 @@ impl Runtime {
         require!(self.old_parent_bits != 0, "a barrier needs `old_parent_bits`, since a new object has none");
         let cells = || self.size_classes.iter().filter(|&&cell| cell != 0);
         require!(self.size_classes.len() <= 1024 && cells().is_sorted(), "`size_classes` ascend, and are at most 1024");
-        require!(self.handler_bytes >= SMALLEST_JUMP_BUFFER, "`handler_bytes` cannot hold a `sigjmp_buf`");
+        require!(self.handler_bytes >= JUMP_BUFFER_BYTES, "`handler_bytes` cannot hold a `sigjmp_buf`");
         let names = [&self.get_frames, &self.allocate_small, &self.allocate_big, &self.allocate_any, &self.remember];
         let handlers = [&self.enter_handler, &self.leave_handlers, &self.leave_handler_after_throw];
         names.into_iter().chain(handlers).try_for_each(|name| check_name(name))
