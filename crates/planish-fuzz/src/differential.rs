@@ -105,8 +105,13 @@ fn is_too_wide(outcome: &Outcome) -> bool {
 }
 
 /// Whether planish's optimizer gave a module that is valid for LLVM and right in the interpreter, so that only LLVM's
-/// back end can be wrong.
+/// back end can be wrong. Or whether LLVM, given half of the module, also fails on the whole without planish.
 fn is_fault_of_llvm(tools: &Tools, route: &str, text: &str) -> bool {
+    if route.starts_with("calle")
+        && let Some(cpu) = route.split(' ').find(|word| word.starts_with("-mcpu="))
+    {
+        return matches!(difference(tools, &format!("llc-19 -O0 {cpu}"), text), Ok(Some(_)));
+    }
     let Some((ours, theirs)) =
         route.split_once(" | ").filter(|stages| stages.0.starts_with("planish opt") && stages.1 != "interpret")
     else {
