@@ -7,12 +7,10 @@ use crate::licm::{hoist_again, promote_again};
 use crate::likelihood::{CHECKS_PASS, is_for_size};
 use planish_analysis::control::{Evolution, Linear, Recurrence, SimpleLoop};
 use planish_analysis::facts::Comparison;
-use planish_ir::{BinOp, Block, Builder, Context, Function, IntPred, Intrinsic, Op, Result, Type, Value};
+use planish_ir::{BinOp, Builder, Context, Function, IntPred, Intrinsic, Op, Result, Type, Value};
 use planish_pass::{Analyses, Environment};
-use planish_rewrite::loops::{
-    Expander, Hints, copyable_size, for_each_innermost_loop, is_failure, set_odds, version_loop,
-};
-use planish_rewrite::values::erase_if_dead;
+use planish_rewrite::loops::{Check, Expander, Hints, copyable_size, for_each_innermost_loop, set_odds, version_loop};
+
 use smallvec::SmallVec;
 
 const MAX_SIZE: usize = 120;
@@ -58,10 +56,7 @@ fn remove_checks(f: &mut Function, cx: &Context, env: &Environment, current: Sim
             set_odds(f, cx, preheader, CHECKS_PASS);
             preheader = f.succs(preheader)[0];
         }
-        for check in &round.checks {
-            f.set_jump(check.block, f.succs(check.block)[usize::from(!check.stays)]);
-            erase_if_dead(f, cx, check.condition);
-        }
+        round.checks.iter().for_each(|check| check.remove(f, cx));
         removed += round.checks.len();
         if hoist_again(f, cx, env, SimpleLoop { preheader, ..current }) == 0 {
             break;
@@ -73,21 +68,9 @@ fn remove_checks(f: &mut Function, cx: &Context, env: &Environment, current: Sim
     Some(removed)
 }
 
-#[derive(Clone, Copy)]
-struct Check {
-    block: Block,
-    condition: Value,
-    /// The outcome that passes.
-    stays: bool,
-}
-
 fn checks_of(f: &Function, current: SimpleLoop) -> SmallVec<[Check; 8]> {
-    let check = |&block: &Block| {
-        let (condition, stays) = current.exit_test(f, block)?;
-        let is_check = block != current.latch && current.runs_each_iteration(block);
-        (is_check && is_failure(f, f.succs(block)[usize::from(stays)])).then_some(Check { block, condition, stays })
-    };
-    current.blocks().iter().filter_map(check).collect()
+    let blocks = current.blocks().iter().filter(|&&block| block != current.latch && current.runs_each_iteration(block));
+    blocks.filter_map(|&block| Check::at(f, current, block)).collect()
 }
 
 /// The checks that one test can stand for.

@@ -8,10 +8,10 @@ use planish_analysis::control::{Evolution, SimpleLoop};
 use planish_analysis::facts::{Patterns, is_well_defined};
 use planish_ir::{BinOp, Block, Builder, Context, Function, IntPred, Op, Result, Type, Value};
 use planish_rewrite::loops::{
-    Hints, LoopContext, LoopPass, close_loop, copyable_size, fold_blocks, fold_trivial_phis, is_failure, set_odds,
+    Check, Hints, LoopContext, LoopPass, close_loop, copyable_size, fold_blocks, fold_trivial_phis, set_odds,
     version_loop,
 };
-use planish_rewrite::values::erase_if_dead;
+
 use smallvec::SmallVec;
 
 /// How many copies there are of the loop that this one came from.
@@ -84,26 +84,20 @@ fn assume(f: &mut Function, cx: &Context, (condition, truth): Requirement, is_in
 /// Removes the checks that the loop ends too soon to fail, and says whether there were any.
 fn remove_passing_checks(f: &mut Function, cx: &Context, current: SimpleLoop) -> bool {
     const MAX_CHECKS: usize = 16;
-    let check = |&block: &Block| {
-        let (condition, stays) =
-            current.exit_test(f, block).filter(|_| block != current.latch && current.owns(block))?;
-        is_failure(f, f.succs(block)[usize::from(stays)]).then_some((block, condition, stays))
-    };
-    let mut checks: SmallVec<[_; 8]> = current.blocks().iter().filter_map(check).take(MAX_CHECKS).collect();
+    let blocks = current.blocks().iter().filter(|&&block| block != current.latch && current.owns(block));
+    let mut checks: SmallVec<[_; 8]> =
+        blocks.filter_map(|&block| Check::at(f, current, block)).take(MAX_CHECKS).collect();
     let mut evolution = Evolution::new(cx, current);
     let Some(limit) = checks.first().and_then(|_| evolution.exit_count(f, current.latch)).filter(|count| count.exact)
     else {
         return false;
     };
-    checks.retain(|&mut (_, condition, stays)| {
+    checks.retain(|check| {
         evolution
-            .holds_for(f, condition, stays)
+            .holds_for(f, check.condition, check.stays)
             .is_some_and(|count| evolution.proves(f, IntPred::Ult, &limit.passes, &count.passes))
     });
-    for &(block, condition, stays) in &checks {
-        f.set_jump(block, f.succs(block)[usize::from(!stays)]);
-        erase_if_dead(f, cx, condition);
-    }
+    checks.iter().for_each(|check| check.remove(f, cx));
     !checks.is_empty()
 }
 
@@ -197,13 +191,10 @@ fn compute_first(builder: &mut Builder, current: SimpleLoop, value: Value) -> Va
 /// The invariant parts of the checks that fail into `unreachable`.
 fn invariant_checks(f: &Function, current: SimpleLoop) -> SmallVec<[Requirement; 8]> {
     let mut found = SmallVec::new();
-    for &block in current.blocks().iter().filter(|&&block| current.runs_each_iteration(block)) {
-        let Some((condition, stays)) = current.exit_test(f, block) else { continue };
-        if is_failure(f, f.succs(block)[usize::from(stays)]) {
-            for requirement in requirements(f, current, condition, stays) {
-                found
-                    .extend((!found.iter().any(|known: &Requirement| known.0 == requirement.0)).then_some(requirement));
-            }
+    let blocks = current.blocks().iter().filter(|&&block| current.runs_each_iteration(block));
+    for check in blocks.filter_map(|&block| Check::at(f, current, block)) {
+        for requirement in requirements(f, current, check.condition, check.stays) {
+            found.extend((!found.iter().any(|known: &Requirement| known.0 == requirement.0)).then_some(requirement));
         }
     }
     found

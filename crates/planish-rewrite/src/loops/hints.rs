@@ -1,6 +1,6 @@
 //! The `!llvm.loop` metadata on a loop's back edge, and the weights of branches.
 
-use planish_ir::{Block, Context, Function, MdId, Op, Type, Word};
+use planish_ir::{Block, Context, Function, MdId, Type, Word};
 
 #[derive(Clone, Copy)]
 pub struct Hints<'a> {
@@ -70,13 +70,4 @@ pub fn set_odds(f: &mut Function, cx: &Context, block: Block, odds: [i64; 2]) {
     let weights = odds.map(|weight| cx.md_value(cx.const_int(Type::I32, weight)));
     let node = cx.md_tuple([cx.md_string("branch_weights")].into_iter().chain(weights));
     f.set_attachment(f.terminator(block), Word::PROF, Some(node));
-}
-
-/// Whether a block leads straight to `unreachable`, as a failed check does.
-pub fn is_failure(f: &Function, block: Block) -> bool {
-    const MAX_JUMPS: usize = 6;
-    let mut path =
-        std::iter::successors(Some(block), |&block| if let [next] = *f.succs(block) { Some(next) } else { None })
-            .take(MAX_JUMPS);
-    path.any(|block| f.op(f.terminator(block)) == Op::Unreachable)
 }

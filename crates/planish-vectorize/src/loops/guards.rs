@@ -10,20 +10,13 @@ use super::emit::Emitter;
 use planish_analysis::control::SimpleLoop;
 use planish_analysis::facts::{Patterns, is_safe_to_speculate, underlying_object};
 use planish_ir::{BinOp, Block, CastOp, Context, Flags, Function, IntPred, Intrinsic, Op, Type, Value, Word};
+use planish_rewrite::loops::Check;
 use smallvec::SmallVec;
-
-#[derive(Clone, Copy)]
-pub struct Guard {
-    pub block: Block,
-    pub condition: Value,
-    /// The outcome that stays in the loop.
-    pub stays: bool,
-}
 
 #[derive(Default)]
 pub struct Guards {
     /// In the order of the loop's blocks.
-    pub all: SmallVec<[Guard; 2]>,
+    pub all: SmallVec<[Check; 2]>,
     /// How many of the plan's instructions come before the checks.
     pub position: usize,
     /// The loads among those that must be shown to stay inside their buffers, by their index among the accesses.
@@ -120,7 +113,7 @@ impl Emitter<'_, '_> {
         self.intrinsic(Intrinsic::ReduceOr, Type::I1, self.f.ty(any), Flags::NONE, &[any])
     }
 
-    fn failures(&mut self, guard: &Guard) -> super::emit::Parts {
+    fn failures(&mut self, guard: &Check) -> super::emit::Parts {
         if let Some((pred, whole, bits)) = as_fit_test(self.f, guard.condition) {
             // Cutting lanes and extending them again would take shuffles.
             let (values, fails) = (self.vector(whole), if guard.stays { pred.inverse() } else { pred });

@@ -2,14 +2,14 @@
 
 use super::accesses::{self, Access, Pattern};
 use super::dependences::{self, Safety};
-use super::guards::{Guard, Guards, as_fit_test};
+use super::guards::{Guards, as_fit_test};
 use super::narrowing::{self, Narrow};
 use super::reductions::Reduction;
 use super::{Outcome, Setting};
 use crate::library;
 use planish_analysis::control::{Evolution, ExitCount, Linear, Recurrence, SimpleLoop};
 use planish_ir::{Block, CastOp, Context, Function, Intrinsic, Op, Type, Value};
-use planish_rewrite::loops::{Hints, is_failure};
+use planish_rewrite::loops::{Check, Hints};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -140,7 +140,7 @@ impl Plan {
             self.accesses.iter().filter(|access| access.is_store).map(|access| access.inst).collect();
         pending.extend(self.reductions.iter().map(|reduction| reduction.phi).chain(self.delayed.iter().copied()));
         pending.extend(self.results.iter().filter(|&&result| evolution.of(f, result).is_none()));
-        let tested = |guard: &Guard| as_fit_test(f, guard.condition).map_or(guard.condition, |test| test.1);
+        let tested = |guard: &Check| as_fit_test(f, guard.condition).map_or(guard.condition, |test| test.1);
         pending.extend(self.guards.all.iter().map(tested));
         if pending.is_empty() {
             return Err("it computes nothing that vectors could");
@@ -262,10 +262,7 @@ fn count_trips(f: &Function, evolution: &mut Evolution, guards: &mut Guards) -> 
         let (condition, stays) = current.exit_test(f, block).ok_or(UNKNOWN)?;
         let Some(ExitCount { passes, .. }) = evolution.holds_for(f, condition, stays) else {
             // Any other exit may be taken so soon that vectors would only be in the way.
-            if !is_failure(f, f.succs(block)[usize::from(stays)]) {
-                return Err(UNKNOWN);
-            }
-            guards.all.insert(0, Guard { block, condition, stays });
+            guards.all.insert(0, Check::at(f, current, block).ok_or(UNKNOWN)?);
             continue;
         };
         trips = Some(match trips {
