@@ -125,12 +125,11 @@ impl FrameUses {
     }
 
     fn move_to(self, f: &mut Function, cx: &Context, needs: &BitVec, borders: &Borders) {
-        self.pops
-            .into_iter()
-            .filter(|&pop| !needs[f.block(pop).index()])
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|pop| f.erase(pop));
+        for pop in self.pops {
+            if !needs[f.block(pop).index()] {
+                f.erase(pop);
+            }
+        }
         let size = f.operand(self.push, 2);
         f.erase(self.push);
         for (block, preds) in &borders.blocks {

@@ -82,7 +82,9 @@ impl Machine for X86Machine {
     fn encode(&mut self, function: &MFunction, cx: &Context) -> Result<FunctionCode> {
         let widest =
             function.layout.iter().flat_map(|&block| &function.blocks[block].insts).filter(|inst| inst.size == 64);
-        if let Some(op) = widest.filter_map(X::of).find(|op| op.stops_at_256_bits()) {
+        if self.has_wide_vectors
+            && let Some(op) = widest.filter_map(X::of).find(|op| op.stops_at_256_bits())
+        {
             return Err(planish_ir::Error::unsupported(format!("`{}` of 512 bits", op.row().name)));
         }
         if let Some(wrap) = self.frame.shrink_wrap().filter(|_| self.optimize) {

@@ -85,6 +85,7 @@ impl<'a> LoopMemory<'a> {
                 self.effect_on(f, cx, writer, location).writes()
                     && (self.budget == 0
                         || self.declares_scopes
+                        || writer.location.is_some()
                         || !matches!(f.op(writer.inst), Op::Store(_))
                         || self.aliases.may_write_before_load(f, cx, writer.inst, location))
             })
