@@ -6,9 +6,9 @@
 use crate::isa::A;
 use crate::regs::{BASE_POINTER, CALLEE_SAVED, CALLER_SAVED, FP, LR, SP, is_vector};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use planish_codegen::frame::{FrameNeeds, MAX_FRAME, PAGE, STACK_ALIGN, ShrinkWrap};
+use planish_codegen::frame::{FrameNeeds, PAGE, STACK_ALIGN, ShrinkWrap, check_size};
 use planish_codegen::mir::{MBlock, MFunction, MInst, Reg, RegSet, Slot};
-use planish_ir::{Error, Result};
+use planish_ir::Result;
 use smallvec::SmallVec;
 
 #[derive(Default)]
@@ -89,9 +89,7 @@ impl Frame {
         for &slot in &order {
             let start = function.slots[slot].align.round_up(end);
             end = start.saturating_add(function.slots[slot].size);
-            if end > MAX_FRAME {
-                return Err(Error::unsupported("a stack frame of more than 1 GiB"));
-            }
+            check_size(end)?;
             self.offsets[slot.index()] = start as u32;
         }
         self.adjustment = STACK_ALIGN.round_up(end) as u32;

@@ -6,9 +6,9 @@
 use crate::opcodes::X;
 use crate::regs::{BASE_POINTER, CALLEE_SAVED, CALLER_SAVED, RBP, RSP};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use planish_codegen::frame::{FrameNeeds, MAX_FRAME, PAGE, STACK_ALIGN, ShrinkWrap};
+use planish_codegen::frame::{FrameNeeds, PAGE, STACK_ALIGN, ShrinkWrap, check_size};
 use planish_codegen::mir::{MBlock, MFunction, MInst, Reg, RegSet, Slot};
-use planish_ir::{Align, Error, Result};
+use planish_ir::{Align, Result};
 use smallvec::SmallVec;
 
 /// The bytes below the stack pointer that signal handlers leave alone.
@@ -103,9 +103,7 @@ impl Frame {
             needs_alignment |= align >= STACK_ALIGN;
             let start = if downward { align.round_up(end.saturating_add(data.size)) } else { align.round_up(end) };
             end = if downward { start } else { start.saturating_add(data.size) };
-            if end > MAX_FRAME {
-                return Err(Error::unsupported("a stack frame of more than 1 GiB"));
-            }
+            check_size(end)?;
             self.offsets[slot.index()] = if downward { 16 - start as i32 } else { start as i32 };
         }
         let body = if downward { end - pushed + u64::from(self.outgoing) } else { end };

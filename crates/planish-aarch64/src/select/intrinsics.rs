@@ -116,15 +116,7 @@ impl Selector<'_> {
             StackSave => self.stack_pointer(),
             FrameAddress | ReturnAddress => self.walk_frames(FP, args[0], intrinsic == ReturnAddress),
             ReadCycleCounter => self.int_from(A::Counter.sized(8), &[]),
-            EhTypeIdFor => {
-                let type_info = self.f.as_constant(self.peel(args[0]));
-                let index = self.type_info_index(type_info);
-                self.int(i64::from(index) + 1)
-            }
-            _ => {
-                self.refuse(format!("this use of @{}", intrinsic.name()));
-                self.int(0)
-            }
+            _ => self.common_intrinsic(intrinsic, args),
         }
     }
 
@@ -134,7 +126,7 @@ impl Selector<'_> {
         for statement in assembly_statements(&text, "//").into_iter().filter(|line| !line.starts_with('#')) {
             match system_instruction(statement) {
                 Some((op, operand)) => _ = self.effect(op.sized(0).immediate(operand), &[]),
-                None => self.refuse(format!("the inline assembly {:?}", text.chars().take(60).collect::<String>())),
+                None => self.refuse_assembly(&text),
             }
         }
         self.pin_operands(call, &String::from_utf8_lossy(&asm.constraints))

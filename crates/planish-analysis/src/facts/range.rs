@@ -334,16 +334,18 @@ pub fn range_of_operation(f: &Function, cx: &Context, value: Value, mut of: impl
 /// The range of an integer, or of every lane, wherever it is used. `None` for other types and past 64 bits.
 #[inline]
 pub fn range_of(f: &Function, cx: &Context, value: Value) -> Option<Range> {
-    const DEPTH: u32 = 3;
-    let ty = f.ty(value);
-    (ty.has_ints() && ty.scalar_bits() <= 64).then(|| range_within(f, cx, value, DEPTH))
+    range_to_depth(f, cx, value, 3)
 }
 
 /// As `range_of`, but follows longer arithmetic, for the rare question whose answer can remove a check.
 pub fn deep_range_of(f: &Function, cx: &Context, value: Value) -> Option<Range> {
-    const DEPTH: u32 = 7;
+    range_to_depth(f, cx, value, 7)
+}
+
+#[inline]
+fn range_to_depth(f: &Function, cx: &Context, value: Value, depth: u32) -> Option<Range> {
     let ty = f.ty(value);
-    (ty.has_ints() && ty.scalar_bits() <= 64).then(|| range_within(f, cx, value, DEPTH))
+    (ty.has_ints() && ty.scalar_bits() <= 64).then(|| range_within(f, cx, value, depth))
 }
 
 #[inline]

@@ -5,12 +5,16 @@ mod shrink_wrap;
 pub use shrink_wrap::ShrinkWrap;
 
 use crate::mir::Slot;
-use planish_ir::{Align, Attr, AttrSet};
+use planish_ir::{Align, Attr, AttrSet, Error, Result};
 
 pub const STACK_ALIGN: Align = Align::of(16);
 pub const PAGE: u32 = 4096;
 /// Leaves room in a 32-bit displacement for an offset into a slot.
-pub const MAX_FRAME: u64 = 1 << 30;
+pub(crate) const MAX_FRAME: u64 = 1 << 30;
+
+pub fn check_size(bytes: u64) -> Result<()> {
+    if bytes > MAX_FRAME { Err(Error::unsupported("a stack frame of more than 1 GiB")) } else { Ok(()) }
+}
 
 /// What selection finds that a function needs of its frame.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@ use super::{Convention, Location, Mem, Select, Selection, Taken, bytes, mover, m
 use crate::frame::MAX_FRAME;
 use crate::legalize::{AbiPart, Legality, abi_parts, is_legal_scalar, joined_parts};
 use crate::mir::{Anchor, Handler, Props, Reg};
-use planish_ir::{Align, Attr, AttrSet, AttrSlot, CallConv, Error, Op, Result, TailKind, Type, Value};
+use planish_ir::{Align, Attr, AttrSet, AttrSlot, CallConv, Error, Intrinsic, Op, Result, TailKind, Type, Value};
 use planish_object::code::Clause;
 use smallvec::SmallVec;
 
@@ -400,6 +400,17 @@ pub trait SelectCalls<'a>: Select<'a> {
         let clauses = f.operands(pad).iter().map(clause).collect();
         self.out.handlers.push(Handler { clauses, cleanup: f.op(pad) == Op::LandingPad { cleanup: true } });
         self.out.handlers.len() - 1
+    }
+
+    /// The integer intrinsics that need nothing of the target's own. Any other is refused.
+    fn common_intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Reg {
+        if intrinsic != Intrinsic::EhTypeIdFor {
+            self.refuse(format!("this use of @{}", intrinsic.name()));
+            return self.int(0);
+        }
+        let type_info = self.f.as_constant(self.peel(args[0]));
+        let index = self.type_info_index(type_info);
+        self.int(i64::from(index) + 1)
     }
 
     /// Assembly without instructions only pins its operands: an output is the input that is tied to it, if any.

@@ -42,7 +42,7 @@ impl Selection<'_> {
         anchor
     }
 
-    pub fn type_info_index(&mut self, type_info: Option<Constant>) -> u32 {
+    pub(super) fn type_info_index(&mut self, type_info: Option<Constant>) -> u32 {
         let (known, type_info) = (&mut self.out.type_infos, type_info.unwrap_or(Constant::zero(Type::PTR)));
         known.iter().position(|&other| other == type_info).unwrap_or_else(|| {
             known.push(type_info);

@@ -131,6 +131,11 @@ impl<'a> Selection<'a> {
         self.refuse(format!("`{}` of type {}", self.f.op(inst).keyword(), self.cx.type_name(self.f.ty(inst))));
     }
 
+    #[cold]
+    pub fn refuse_assembly(&mut self, text: &str) {
+        self.refuse(format!("the inline assembly {:?}", text.chars().take(60).collect::<String>()));
+    }
+
     #[inline]
     pub fn has_effect(&self, inst: Value, op: Op) -> bool {
         match op {

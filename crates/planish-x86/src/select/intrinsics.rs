@@ -99,15 +99,7 @@ impl Selector<'_> {
                 let high = self.alu(X::Shl, 8, high, Source::Imm(32));
                 self.alu(X::Or, 8, high, low)
             }
-            EhTypeIdFor => {
-                let type_info = self.f.as_constant(self.peel(args[0]));
-                let index = self.type_info_index(type_info);
-                self.int(i64::from(index) + 1)
-            }
-            _ => {
-                self.refuse(format!("this use of @{}", intrinsic.name()));
-                self.int(0)
-            }
+            _ => self.common_intrinsic(intrinsic, args),
         }
     }
 
@@ -116,7 +108,7 @@ impl Selector<'_> {
         match assembly_statements(&text, "#")[..] {
             [] => _ = self.emit(X::Barrier, 0, &[]),
             ["pause" | "pause;" | "rep; nop" | "rep nop"] => _ = self.emit(X::Pause, 0, &[]),
-            _ => self.refuse(format!("the inline assembly {:?}", text.chars().take(60).collect::<String>())),
+            _ => self.refuse_assembly(&text),
         }
         self.pin_operands(call, &String::from_utf8_lossy(&asm.constraints))
     }
