@@ -56,7 +56,7 @@ pub fn has_intrinsic(intrinsic: Intrinsic, ty: Type) -> bool {
             bits * ty.lanes() == 128 && matches!(bits, 8 | 16 | 32)
         }
         Trap | DebugTrap | UbsanTrap | StackSave | StackRestore | FrameAddress | ReturnAddress | ReadCycleCounter
-        | VaStart | VaCopy | EhTypeIdFor | Prefetch => true,
+        | ThreadPointer | VaStart | VaCopy | EhTypeIdFor | Prefetch => true,
         _ => false,
     }
 }

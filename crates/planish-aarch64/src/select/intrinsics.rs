@@ -115,6 +115,7 @@ impl Selector<'_> {
             LRound | LLRound => self.float_to_integer(A::Fcvtas, args[0], ty),
             StackSave => self.stack_pointer(),
             FrameAddress | ReturnAddress => self.walk_frames(FP, args[0], intrinsic == ReturnAddress),
+            ThreadPointer => self.int_from(A::ThreadPointer.sized(8), &[]),
             ReadCycleCounter => self.int_from(A::Counter.sized(8), &[]),
             _ => self.common_intrinsic(intrinsic, args),
         }
