@@ -1,10 +1,11 @@
 //! Reads a function's body: its blocks and local names.
 
 use super::ReadOptions;
-use super::lexer::{Kind, Name, Token, split_number};
+use super::lexer::{Kind, Name, Token};
 use super::parser::{Parser, redefined, undefined};
+use super::repeats::{Line, Step};
 use planish_ir::{
-    Attachment, Block, DebugRecord, EntityRef, Error, Function, GlobalId, MdId, Metadata, Op, Result, Type, Value,
+    Attachment, Block, Constant, DebugRecord, EntityRef, Error, Function, GlobalId, Metadata, Op, Result, Type, Value,
     Word, check_function,
 };
 use rustc_hash::FxHashMap;
@@ -33,6 +34,7 @@ pub(super) struct Scope<'a> {
     /// Numbers below this index `numbered`.
     dense_limit: u64,
     offsets: Vec<(Value, usize)>,
+    pub line: Line<'a>,
 }
 
 impl<'a> Scope<'a> {
@@ -71,8 +73,8 @@ impl<'a> Scope<'a> {
 }
 
 pub(super) struct BodyParser<'a, 'c> {
-    parser: Parser<'a, 'c>,
-    scope: &'c mut Scope<'a>,
+    pub parser: Parser<'a, 'c>,
+    pub scope: &'c mut Scope<'a>,
     pub options: ReadOptions,
     pub f: Box<Function>,
     pub block: Block,
@@ -164,17 +166,17 @@ impl<'a, 'c> BodyParser<'a, 'c> {
         if self.kind() == Kind::Hash {
             return self.debug_record().map(|()| false);
         }
-        let name = (self.kind() == Kind::Local).then(|| self.next());
-        if name.is_some() {
-            self.expect(b'=')?;
-        }
-        let Some((inst, has_more)) = self.instruction()? else { return Ok(false) };
+        let name = (self.kind() == Kind::Local).then_some(self.lexer.token);
+        let inst = match self.repeat(name.as_ref())? {
+            Some(inst) => inst,
+            None => {
+                let Some(inst) = self.new_statement(name.is_some())? else { return Ok(false) };
+                inst
+            }
+        };
         self.scope.offsets.push((inst, start));
-        if has_more {
-            self.attachments(inst)?;
-        }
-        for record in self.records.drain(..) {
-            self.f.add_debug_record(inst, record);
+        if !self.records.is_empty() {
+            self.records.drain(..).for_each(|record| self.f.add_debug_record(inst, record));
         }
         if self.f.ty(inst) != Type::VOID {
             self.define_value(name, inst)?;
@@ -184,48 +186,23 @@ impl<'a, 'c> BodyParser<'a, 'c> {
         Ok(self.f.op(inst).is_terminator())
     }
 
-    /// What follows the comma after an instruction's operands.
-    #[inline]
-    fn attachments(&mut self, inst: Value) -> Result<()> {
-        let is_location = |node: &MdId| matches!(self.cx.md(*node), Metadata::Location { .. });
-        if let Some((number, rest)) = self.lexer.rest().strip_prefix(b"!dbg !").and_then(split_number)
-            && let Some(loc) = self.symbols.numbered_node(number).filter(is_location)
-        {
-            self.f.set_loc(inst, Some(loc));
-            self.lexer.resume(rest);
-            if !self.eat(b',') {
-                return Ok(());
-            }
+    /// `None` for a call that stands for a debug record.
+    #[inline(never)]
+    fn new_statement(&mut self, is_named: bool) -> Result<Option<Value>> {
+        if is_named {
+            self.next();
+            self.expect(b'=')?;
         }
-        // The rest of the line is mostly one of a few texts.
-        const MAX_REMEMBERED: usize = 256;
-        let (start, rest) = (self.start(), self.lexer.rest());
-        let line = memchr::memchr(b'\n', &rest[..rest.len().min(MAX_REMEMBERED)])
-            .map(|length| &self.symbols.source[start..start + length]);
-        if let Some((line, all)) = line.and_then(|line| self.parser.memo.attachments.get_key_value(line)) {
-            let (length, mut ahead) = (line.len(), self.parser.lexer.clone());
-            ahead.resume(&rest[length..]);
-            if ahead.token.kind != Kind::Mark(b',') {
-                self.f.set_attachments(inst, all);
-                self.lexer = ahead;
-                return Ok(());
-            }
+        let Some((inst, has_more)) = self.instruction()? else { return Ok(None) };
+        if has_more {
+            self.attachments(inst)?;
         }
-        let end = self.each_attachment(inst)?;
-        let is_whole = |line: &&str| {
-            end < start + line.len()
-                && self.symbols.source[start + line.len()..self.start().max(start + line.len())].trim().is_empty()
-                && self.start() > start + line.len()
-        };
-        if let Some(line) = line.filter(is_whole).filter(|line| !line.contains("!dbg")) {
-            let all = self.f.attachments(inst).into();
-            self.memo.attachments.insert(line, all);
-        }
-        Ok(())
+        self.learn(inst);
+        Ok(Some(inst))
     }
 
-    /// Gives where the last one starts.
-    fn each_attachment(&mut self, inst: Value) -> Result<usize> {
+    /// What follows the comma after an instruction's operands.
+    fn attachments(&mut self, inst: Value) -> Result<()> {
         let mut all = SmallVec::<[Attachment; 8]>::new();
         loop {
             let (start, (kind, node)) = (self.start(), self.attachment()?);
@@ -234,6 +211,7 @@ impl<'a, 'c> BodyParser<'a, 'c> {
                 all.push((kind, if kind == Word::TBAA { crate::upgrade::access_tag(self.cx, node) } else { node }));
             } else if matches!(self.cx.md(node), Metadata::Location { .. }) {
                 self.f.set_loc(inst, Some(node));
+                self.scope.line.location_starts.push(start);
             } else {
                 return Err(Error::new("`!dbg` needs a `DILocation`").at(start));
             }
@@ -242,13 +220,25 @@ impl<'a, 'c> BodyParser<'a, 'c> {
             }
             if !self.eat(b',') {
                 self.f.set_attachments(inst, &all);
-                return Ok(start);
+                return Ok(());
             }
         }
     }
 
     #[inline]
     fn define_value(&mut self, token: Option<Token<'a>>, value: Value) -> Result<()> {
+        let number = self.scope.next_number;
+        if token.is_none_or(|token| token.number == Some(number))
+            && let Some(slot @ Local::Unknown) =
+                self.scope.numbered.get_mut(number as usize).filter(|_| number < self.scope.dense_limit)
+        {
+            (*slot, self.scope.next_number) = (Local::Value(value), number + 1);
+            return Ok(());
+        }
+        self.define_any_value(token, value)
+    }
+
+    fn define_any_value(&mut self, token: Option<Token<'a>>, value: Value) -> Result<()> {
         let (here, name) = (token.unwrap_or(self.lexer.token), self.scope.name_for(token)?);
         if let (Name::Text(text), true) = (&name, self.options.keep_names) {
             self.f.set_name(value, text);
@@ -278,10 +268,31 @@ impl<'a, 'c> BodyParser<'a, 'c> {
     #[inline]
     pub fn value(&mut self, ty: Type) -> Result<Value> {
         if self.kind() != Kind::Local {
-            let constant = self.constant(ty)?;
-            return Ok(self.f.constant(self.parser.cx, constant));
+            return self.constant(ty).map(|constant| self.constant_operand(constant));
         }
         let token = self.next();
+        let value = self.value_named(token, ty)?;
+        self.scope.line.note(Step::Local(ty), token.start, Some(value));
+        Ok(value)
+    }
+
+    pub fn constant_operand(&mut self, constant: Constant) -> Value {
+        let value = self.f.constant(self.parser.cx, constant);
+        self.scope.line.note(Step::Constant(constant), 0, Some(value));
+        value
+    }
+
+    #[inline]
+    pub fn value_named(&mut self, token: Token<'a>, ty: Type) -> Result<Value> {
+        if let Some(&Local::Value(value)) = token.number.and_then(|number| self.scope.numbered.get(number as usize))
+            && self.f.ty(value) == ty
+        {
+            return Ok(value);
+        }
+        self.any_value_named(token, ty)
+    }
+
+    fn any_value_named(&mut self, token: Token<'a>, ty: Type) -> Result<Value> {
         match *self.scope.slot(token.name()) {
             Local::Value(value) | Local::ForwardValue(value, _) => self.check_type(token, value, ty),
             Local::Unknown => {
@@ -309,6 +320,7 @@ impl<'a, 'c> BodyParser<'a, 'c> {
     /// `%name`
     pub fn label(&mut self) -> Result<Block> {
         let token = self.expect_kind(Kind::Local, "a label")?;
+        self.scope.line.note(Step::Label, token.start, None);
         self.block_named(token)
     }
 
@@ -318,7 +330,7 @@ impl<'a, 'c> BodyParser<'a, 'c> {
         self.label()
     }
 
-    fn block_named(&mut self, token: Token<'a>) -> Result<Block> {
+    pub fn block_named(&mut self, token: Token<'a>) -> Result<Block> {
         match *self.scope.slot(token.name()) {
             Local::Block(block) | Local::ForwardBlock(block, _) => Ok(block),
             Local::Unknown => {

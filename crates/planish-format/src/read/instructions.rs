@@ -239,7 +239,7 @@ impl BodyParser<'_, '_> {
             has_more = self.eat(b',');
         }
         let cx = self.cx;
-        let count = count.unwrap_or_else(|| self.f.int(cx, Type::I32, 1));
+        let count = count.unwrap_or_else(|| self.constant_operand(cx.const_int(Type::I32, 1)));
         let op = Op::Alloca(held, align.unwrap_or_else(|| cx.align_of(held)));
         Ok((self.emit(op, Type::ptr(space.unwrap_or(0)), Flags::NONE, &[count]), has_more))
     }

@@ -133,19 +133,40 @@ impl<'a> Lexer<'a> {
     }
 
     /// The end of the name at `from`, and its value if it is a number.
-    #[inline]
+    #[inline(always)]
     fn name_or_number(&self, from: usize) -> (usize, Option<u64>) {
         let (mut at, mut value) = (from, 0u64);
         while let digit @ b'0'..=b'9' = self.byte(at) {
             value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
             at += 1;
         }
-        let end = self.name_end(at);
+        let end = if IS_NAME_BYTE[usize::from(self.byte(at))] { self.name_end(at) } else { at };
         (end, (end == at && (1..=19).contains(&(at - from))).then_some(value))
     }
 
     fn string_end(&self, quote: usize) -> Option<usize> {
         self.source[quote + 1..].find('"').map(|length| quote + length + 2)
+    }
+
+    /// The name whose `%` is at `start`, and its end.
+    #[inline(always)]
+    pub fn local_at(&self, start: usize) -> Option<(Token<'a>, usize)> {
+        let (mut end, number) = self.name_or_number(start + 1);
+        if end == start + 1 {
+            end = (self.byte(end) == b'"').then(|| self.string_end(end))??;
+        }
+        Some((Token { kind: Kind::Local, text: &self.source[start + 1..end], start, number }, end))
+    }
+
+    /// A lexer for what follows the line that ends at `end`.
+    #[inline]
+    pub fn at_next_line(&self, end: usize) -> Self {
+        if self.source.as_bytes()[end..].starts_with(b"\n  %")
+            && let Some((token, position)) = self.local_at(end + 3)
+        {
+            return Self { source: self.source, position, token };
+        }
+        Self::new(self.source, end)
     }
 
     /// The text from the current token on. Reading the commonest phrases straight from it saves splitting them.

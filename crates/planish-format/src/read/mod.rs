@@ -11,6 +11,7 @@ mod lexer;
 mod metadata;
 mod outline;
 mod parser;
+mod repeats;
 mod types;
 
 use body::{BodyParser, Scope};

@@ -2,6 +2,7 @@
 
 use super::lexer::{Kind, Lexer, Name, Token};
 use super::outline::Span;
+use super::repeats::Shapes;
 use crate::MAX_NESTING;
 use planish_ir::{
     Align, AttrList, AttrListId, AttrSet, AttrSetId, ComdatKind, Context, Error, GlobalId, MdId, Result, Type, Word,
@@ -39,7 +40,7 @@ impl Symbols<'_> {
 pub(super) struct Memo<'a> {
     pub words: FxHashMap<&'a str, Word>,
     pub attr_sets: FxHashMap<&'a str, AttrSetId>,
-    pub attachments: FxHashMap<&'a str, Box<[planish_ir::Attachment]>>,
+    pub shapes: Shapes,
     pub attr_lists: FxHashMap<AttrList, AttrListId>,
     /// The newest version of LLVM whose spelling was seen.
     pub dialect: u8,

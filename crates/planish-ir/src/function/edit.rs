@@ -31,8 +31,22 @@ impl Function {
     #[inline]
     pub fn insert(&mut self, place: Place, op: Op, ty: Type, operands: &[Value]) -> Value {
         let value = self.create(op, ty, operands);
-        self.place(value, place);
+        match place {
+            Place::End(block) => self.append(value, block),
+            _ => self.place(value, place),
+        }
         value
+    }
+
+    /// As `place`, for the readers' common case of an instruction that was just made.
+    #[inline]
+    fn append(&mut self, inst: Value, block: Block) {
+        let Some(prev) = self.last_inst(block) else { return self.place(inst, Place::End(block)) };
+        let Some(order) = self.row(prev).order.checked_add(GAP) else { return self.place(inst, Place::End(block)) };
+        (self.row_mut(prev).next, self.data_mut(block).last) = (inst.into(), inst.into());
+        let row = self.row_mut(inst);
+        (row.block, row.prev, row.order) = (block.into(), prev.into(), order);
+        self.touch(inst);
     }
 
     #[inline]
