@@ -2,7 +2,7 @@
 
 use super::numbering::{Numbering, Pos};
 use super::occupancy::Occupancy;
-use super::{Allocator, CLASSES, class_mask};
+use super::{CLASSES, class_mask};
 use crate::Machine;
 use crate::mir::{MFunction, MInst, Opcode, Props, Reg, RegSet, Role};
 
@@ -188,7 +188,6 @@ impl Liveness {
         numbering: &Numbering,
         allocatable: RegSet,
         occupancy: &mut Occupancy,
-        allocator: Allocator,
     ) -> Self {
         let count = f.virtual_count();
         (0..count).for_each(|index| occupancy.open(f.virtual_reg(Reg::from_virtual_index(index)).class));
@@ -234,7 +233,7 @@ impl Liveness {
         }
         let Scan { mut result, found, .. } = scan;
         result.group_uses(&found);
-        result.find_segments(numbering, allocator);
+        result.find_segments(numbering);
         result
     }
 
@@ -254,7 +253,7 @@ impl Liveness {
         }
     }
 
-    fn find_segments(&mut self, numbering: &Numbering, allocator: Allocator) {
+    fn find_segments(&mut self, numbering: &Numbering) {
         /// Once the function's budget is spent, a value may still be live in this many blocks.
         const SMALL_RANGE: usize = 32;
         let mut budget = 32 * numbering.end() as usize + 4096;
@@ -266,8 +265,6 @@ impl Liveness {
             let (Some(first), Some(last)) = (uses.first(), uses.last()) else { continue };
             if numbering.block_at(first.pos) == numbering.block_at(last.pos) {
                 segments.push(Segment { start: def, end: last.pos.max(def | 1) + 1, value });
-            } else if allocator == Allocator::Fast {
-                self.values[value as usize].resident = true;
             } else {
                 let (complete, steps) = walk.mark(numbering, def, uses, budget.max(SMALL_RANGE));
                 budget = budget.saturating_sub(steps);

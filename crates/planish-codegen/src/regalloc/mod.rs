@@ -5,12 +5,13 @@
 //! where some register is free and pays, around loops, and at last into pieces around its uses. A value is in its
 //! spill slot, or is made again, wherever no piece holds it. Moves then join the pieces.
 //!
-//! The fast allocator is the same machinery without liveness: a value that outlives its block lives in its slot.
+//! The fast allocator shares none of this.
 
 mod assign;
 mod bundle;
 mod check;
 mod evict;
+mod fast;
 mod liveness;
 mod moves;
 mod numbering;
@@ -50,10 +51,13 @@ pub(crate) fn allocatable(machine: &dyn Machine) -> RegSet {
 
 /// Replaces virtual registers and phis with physical registers, slots and moves.
 pub fn allocate(f: &mut MFunction, machine: &dyn Machine, allocator: Allocator) -> Result<()> {
+    if allocator == Allocator::Fast {
+        return fast::allocate(f, machine);
+    }
     let numbering = numbering::Numbering::new(f);
     let allocatable = allocatable(machine);
     let mut occupancy = occupancy::Occupancy::new(numbering.end());
-    let mut liveness = liveness::Liveness::new(f, machine, &numbering, allocatable, &mut occupancy, allocator);
+    let mut liveness = liveness::Liveness::new(f, machine, &numbering, allocatable, &mut occupancy);
     let (bundles, webs) = bundle::coalesce(f, &numbering, &mut liveness);
     let bundles = assign::Assigner::new(f, machine, &numbering, &liveness, &mut occupancy, bundles).run()?;
     let placement = placement::Placement::new(f, &numbering, &liveness, &bundles, &webs);
