@@ -19,6 +19,11 @@ pub trait CostModel: Sync {
 
     /// A `shufflevector` whose inputs have type `source`.
     fn shuffle(&self, features: Features, source: Type, mask: &[u32]) -> u32;
+
+    /// Whether one instruction subtracts in the even lanes of this vector and adds in the odd ones.
+    fn alternates(&self, _: Features, _: Type) -> bool {
+        false
+    }
 }
 
 /// For targets without a back end: nothing gains from vectors.

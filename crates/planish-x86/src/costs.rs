@@ -167,6 +167,10 @@ impl CostModel for X86Costs {
         }
     }
 
+    fn alternates(&self, features: Features, ty: Type) -> bool {
+        features.has(Feature::Sse3) && ty.has_floats() && matches!(lane_bits(ty) * ty.lanes(), 64 | 128 | 256)
+    }
+
     fn shuffle(&self, features: Features, source: Type, mask: &[u32]) -> u32 {
         if !has_vector_lanes(source) {
             return mask.len() as u32;

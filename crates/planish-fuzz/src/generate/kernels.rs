@@ -1,6 +1,7 @@
 //! Loops over arrays that may overlap, and runs of like statements, for the vectorizers.
 
 use super::body::{Body, Palette, Var, effect, value};
+use super::records::record_loop;
 use fastrand::Rng;
 use planish_ir::Type;
 
@@ -56,7 +57,11 @@ pub(super) fn kernel(rng: &mut Rng, name: &str) -> String {
         reversed: body.one_in(8),
     });
     body.pool.push(Var { name: "%invariant".into(), ty: Type::I64 });
-    let result = if body.one_in(5) { straight_line(&mut body, &arrays) } else { array_loop(&mut body, &arrays) };
+    let result = match body.rng.u32(..8) {
+        0 => straight_line(&mut body, &arrays),
+        1 | 2 => record_loop(&mut body),
+        _ => array_loop(&mut body, &arrays),
+    };
     effect!(body, "ret {result}");
     body.finish(&format!("internal i64 {name}(ptr %a, ptr %b, ptr %c, i64 %trips, i64 %invariant) noinline"))
 }

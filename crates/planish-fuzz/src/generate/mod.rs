@@ -9,6 +9,7 @@ mod conversions;
 mod julia;
 mod kernels;
 mod memory;
+mod records;
 mod signatures;
 
 pub(crate) use signatures::CALLEE_SUFFIX;

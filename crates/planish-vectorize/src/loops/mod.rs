@@ -14,6 +14,8 @@ mod reductions;
 mod skeleton;
 mod totals;
 
+use crate::straight;
+use accesses::Pattern;
 use emit::{Emitter, Shape};
 use plan::Plan;
 use planish_analysis::control::{Evolution, SimpleLoop};
@@ -144,7 +146,19 @@ fn choose_lanes<'a>(
         .chain(plan.reductions.iter().map(|sum| f.ty(sum.phi).scalar_bits()))
         .min();
     let most = given.unwrap_or((vector_bits / narrowest.unwrap_or(64).max(8)).max(2)).min(1 << room.ilog2());
-    let scalar = scalar_cost(f, setting, evolution) + LOOP_OVERHEAD;
+    let mut scalar = scalar_cost(f, setting, evolution) + LOOP_OVERHEAD;
+    // The fields of one record may be better lanes than the same field of several, which takes shuffles.
+    if plan.accesses.iter().any(|access| access.is_store && matches!(access.pattern, Pattern::Interleaved { .. })) {
+        let Setting { cx, env, features, current } = setting;
+        let size = current.insts(f).count();
+        let gain = straight::gain_in_loop(
+            f,
+            cx,
+            straight::Tree::new(env, features, current.tree, current.loops, size),
+            current,
+        );
+        scalar = (scalar - gain).max(LOOP_OVERHEAD);
+    }
     let mut best: Option<(f32, u32, Cost)> = None;
     for lanes in (1..=most.ilog2())
         .map(|power| 1 << power)

@@ -2,8 +2,14 @@
 
 mod combine;
 mod emit;
+mod gain;
+mod operands;
+mod reductions;
 mod seeds;
 mod tree;
+
+pub(crate) use seeds::gain_in_loop;
+pub(crate) use tree::Tree;
 
 use planish_pass::{FunctionPass, PassInfo};
 

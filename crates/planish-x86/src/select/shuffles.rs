@@ -7,7 +7,7 @@ use crate::opcodes::X;
 use planish_codegen::legalize::Legality;
 use planish_codegen::mir::Reg;
 use planish_codegen::select::{Select, bytes, read, splat_source, tied};
-use planish_ir::{IndexList, Value};
+use planish_ir::{BinOp, IndexList, Op, Value};
 use planish_target::Feature;
 use smallvec::{SmallVec, smallvec};
 
@@ -102,6 +102,12 @@ impl Selector<'_> {
             let source = in_memory.map_or_else(|| self.scalar_in_vector(scalar).into(), Source::Mem);
             return self.broadcast(size, lane, source);
         }
+        if let Some((left, right)) =
+            self.as_add_and_subtract(inst, mask).filter(|_| size <= 32 && self.has(Feature::Sse3))
+        {
+            let (left, right) = (self.reg(left), self.source(right, size));
+            return self.vector(if lane == 8 { X::Addsubpd } else { X::Addsubps }, size, left, right);
+        }
         let byte = |index: u32, within: u8| match index {
             IndexList::POISON_LANE => None,
             _ if index < given || first == second => Some((index % given) as u8 * lane + within),
@@ -113,6 +119,30 @@ impl Selector<'_> {
         let second = if uses_second { self.reg(second) } else { first };
         debug_assert_eq!(pattern.len(), usize::from(bytes(f.ty(inst))));
         self.shuffle(Inputs { regs: [first, second], are_floats }, &pattern)
+    }
+
+    /// `a` and `b`, if the shuffle has `a - b` in its even lanes and `a + b` in its odd ones.
+    fn as_add_and_subtract(&self, inst: Value, mask: &[u32]) -> Option<(Value, Value)> {
+        let (f, lanes) = (self.f, mask.len() as u32);
+        let [difference, sum] = [0, 1].map(|lane| f.operand(inst, usize::from(mask[lane] >= lanes)));
+        let is_own = |value: Value, op| {
+            f.op(value) == Op::Binary(op)
+                && f.has_one_use(value)
+                && f.block_of(value) == Some(self.block)
+                && f.ty(value) == f.ty(inst)
+        };
+        let alternates = || {
+            (0..).zip(mask).all(|(lane, &from)| {
+                from == IndexList::POISON_LANE || from == mask[lane as usize % 2] / lanes * lanes + lane
+            })
+        };
+        (is_own(difference, BinOp::FSub)
+            && is_own(sum, BinOp::FAdd)
+            && mask[..2].iter().all(|&from| from < 2 * lanes)
+            && alternates())
+        .then_some(())?;
+        let (left, right) = f.pair(difference);
+        [(left, right), (right, left)].contains(&f.pair(sum)).then_some((left, right))
     }
 
     fn broadcast(&mut self, size: u8, lane: u8, source: Source) -> Reg {
