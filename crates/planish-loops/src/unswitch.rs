@@ -248,10 +248,13 @@ fn copy(f: &mut Function, cx: &Context, current: SimpleLoop, hints: Hints) -> bo
     if !is_last_resort {
         needed.extend(branch_condition(f, current));
     }
+    let mut repeats_rows = false;
     if needed.is_empty() && current.is_innermost() {
         needed = stepping_conditions(f, cx, current);
         // With too many cases to tell apart, the likeliest is the one where every index steps.
         is_last_resort = needed.len() > MAX_STEPPING || (size * copies) << needed.len() > MAX_TOTAL_SIZE;
+        // In a nest the other cases are common too: a row is repeated down each column.
+        repeats_rows = is_last_resort && current.loops.depth(current.id) > 1;
         needed.truncate(if is_last_resort { usize::MAX } else { 1 });
     }
     if needed.is_empty() && current.is_innermost() && size * copies <= MAX_SIZE {
@@ -261,7 +264,9 @@ fn copy(f: &mut Function, cx: &Context, current: SimpleLoop, hints: Hints) -> bo
     let met = all_met(&mut Builder::before(f, cx, f.terminator(current.preheader)), &needed);
     let first_copy = f.block_count();
     let map = version_loop(f, cx, current, met);
-    if is_last_resort {
+    if repeats_rows {
+        hints.apply(f, map.block(current.latch), &[], &[(Hints::ONLY_FORCED, None), (Hints::MAY_VECTORIZE, None)]);
+    } else if is_last_resort {
         hints.apply(f, map.block(current.latch), &[], &[(Hints::ONLY_FORCED, None)]);
         set_odds(f, cx, current.preheader, CHECKS_PASS);
     } else {

@@ -14,6 +14,8 @@ struct Array {
     element: Type,
     stride: i128,
     reversed: bool,
+    /// Whether a bit of the invariant may keep each load on the first element, as in a broadcast.
+    pauses: bool,
 }
 
 impl Array {
@@ -32,7 +34,15 @@ impl Array {
     }
 
     fn load(&self, body: &mut Body, counter: &Var, extra: i128) {
-        let (address, ty) = (self.address(body, counter, extra), self.element);
+        let mut counter = counter.clone();
+        if self.pauses {
+            let (bit, zero) = (1 << body.rng.u32(..8), body.int(Type::I64, 0));
+            let bit = body.binary_imm("and", &Var { name: "%invariant".into(), ty: Type::I64 }, bit);
+            let (is_set, first) = (body.compare("ne", &bit, &zero), body.int(counter.ty, 0));
+            let [if_set, if_clear] = if body.rng.bool() { [&first, &counter] } else { [&counter, &first] };
+            counter = body.select(&is_set, if_set, if_clear);
+        }
+        let (address, ty) = (self.address(body, &counter, extra), self.element);
         let loaded = value!(body, ty, "load {ty:?}, {address}, align {}", ty.scalar_bits() / 8);
         body.pool.push(loaded);
     }
@@ -50,11 +60,13 @@ pub(super) fn kernel(rng: &mut Rng, name: &str) -> String {
     let elements = [Type::I8, Type::I16, Type::I32, Type::I32, Type::I64, Type::FLOAT, Type::DOUBLE];
     let types: Vec<Type> = (0..rng.usize(1..3)).map(|_| elements[rng.usize(..elements.len())]).collect();
     let mut body = Body::new(rng, &Palette { types, julia: false, memory: false, daring: false }, name.into());
+    let is_broadcast = body.one_in(6);
     let arrays = ["%a", "%b", "%c"].map(|base| Array {
         base,
         element: body.any_type(),
         stride: body.choose(&[1, 1, 1, 1, 1, 2, 3]),
         reversed: body.one_in(8),
+        pauses: is_broadcast && !body.one_in(4),
     });
     body.pool.push(Var { name: "%invariant".into(), ty: Type::I64 });
     let result = match body.rng.u32(..8) {

@@ -15,6 +15,8 @@ impl<'a> Hints<'a> {
     pub const NO_RUNTIME_UNROLL: &'static str = "llvm.loop.unroll.runtime.disable";
     /// Also marks the copy of a loop that runs only when a check is about to fail.
     pub const ONLY_FORCED: &'static str = "llvm.loop.disable_nonforced";
+    /// Makes an exception to that for the vectorizer, where it gains.
+    pub const MAY_VECTORIZE: &'static str = "planish.loop.may_vectorize";
 
     const ORIGIN: &'static str = "planish.loop.origin";
 

@@ -1,6 +1,7 @@
 //! How each load and store of a loop moves through memory.
 
 use super::Outcome;
+use super::pauses::Pause;
 use planish_analysis::control::{Evolution, Recurrence};
 use planish_analysis::facts::is_safe_to_speculate;
 use planish_ir::{Context, Function, Op, Type, Value};
@@ -39,6 +40,8 @@ pub struct Access {
     pub pattern: Pattern,
     /// Whether it must not touch the lanes whose iterations skip it.
     pub is_masked: bool,
+    /// Set for a forward load that may stay on its first element. It is alone in its group.
+    pub pause: Option<Pause>,
     is_big_endian: bool,
 }
 
@@ -93,6 +96,7 @@ pub fn collect(f: &Function, cx: &Context, evolution: &mut Evolution) -> Outcome
             group,
             pattern,
             is_masked,
+            pause: None,
             is_big_endian: cx.layout.big_endian,
         });
     }

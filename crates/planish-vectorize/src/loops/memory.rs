@@ -49,7 +49,7 @@ impl Emitter<'_, '_> {
         inst
     }
 
-    fn in_memory_order(&mut self, access: &Access, vector: Value) -> Value {
+    pub fn in_memory_order(&mut self, access: &Access, vector: Value) -> Value {
         if (access.pattern == Pattern::Backward) == self.plan.is_reversed {
             return vector;
         }
@@ -96,6 +96,7 @@ impl Emitter<'_, '_> {
         let (ty, mask) = (access.ty.with_lanes(lanes), self.mask_of(access));
         let unused = self.f.poison(ty);
         match access.pattern {
+            _ if let Some(pause) = access.pause => self.load_or_pause(access, pause),
             Pattern::Forward | Pattern::Backward => self.each(|this, part| {
                 let address = this.part_address(access, part);
                 let align = this.f.int(cx, Type::I32, this.alignment(access).bytes() as i64);

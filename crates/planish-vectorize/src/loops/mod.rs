@@ -9,6 +9,7 @@ mod emit;
 mod guards;
 mod memory;
 mod narrowing;
+mod pauses;
 mod plan;
 mod reductions;
 mod skeleton;
@@ -48,9 +49,8 @@ impl FunctionPass for Vectorize {
     fn run(&self, f: &mut Function, cx: &Context, analyses: &mut Analyses) -> Result<()> {
         for_each_innermost_loop(f, cx, analyses, |f, current, analyses| {
             let (env, hints) = (analyses.env, Hints::of(f, cx, current.latch));
-            if hints.is_set(Hints::VECTORIZED)
-                || (hints.is_set(Hints::ONLY_FORCED) && !hints.is_set("llvm.loop.vectorize.enable"))
-            {
+            let is_invited = || hints.is_set("llvm.loop.vectorize.enable") || hints.is_set(Hints::MAY_VECTORIZE);
+            if hints.is_set(Hints::VECTORIZED) || (hints.is_set(Hints::ONLY_FORCED) && !is_invited()) {
                 return;
             }
             match self.vectorize(f, Setting { cx, env, features: analyses.features(f, cx), current }, hints) {

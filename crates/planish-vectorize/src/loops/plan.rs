@@ -4,6 +4,7 @@ use super::accesses::{self, Access, Pattern};
 use super::dependences::{self, Safety};
 use super::guards::{Guards, as_fit_test};
 use super::narrowing::{self, Narrow};
+use super::pauses;
 use super::reductions::Reduction;
 use super::{Outcome, Setting};
 use crate::library;
@@ -48,7 +49,10 @@ impl Plan {
         let (mut inductions, mut reductions, mut delayed) = (Vec::new(), Vec::new(), Vec::new());
         let mut guards = Guards::default();
         let (mut trips, mut exit) = count_trips(f, evolution, &mut guards)?;
-        let accesses = accesses::collect(f, cx, evolution)?;
+        let mut accesses = accesses::collect(f, cx, evolution)?;
+        if guards.all.is_empty() {
+            pauses::find(f, evolution, &mut accesses);
+        }
         // What lies between two records can be read, so the last record is left to the original loop.
         let may_read_gaps = exit.is_some();
         if may_read_gaps && accesses.iter().any(Access::reads_gap) {

@@ -130,11 +130,20 @@ impl Skeleton<'_, '_> {
         self.expander.value(f, self.evolution, address.base, &offset)
     }
 
-    /// Pointers are compared, never subtracted: Julia's have no integer value.
     fn is_safe(&mut self, f: &mut Function, check: &Check, shape: Shape) -> Value {
+        let advancing = self.are_apart(f, check, shape, false);
+        let pause = [check.earlier, check.later].into_iter().find_map(|span| self.plan.accesses[span.group].pause);
+        pause.map_or(advancing, |pause| {
+            let paused = self.are_apart(f, check, shape, true);
+            pause.choose(&mut self.expander.builder(f), advancing, paused)
+        })
+    }
+
+    /// Pointers are compared, never subtracted: Julia's have no integer value.
+    fn are_apart(&mut self, f: &mut Function, check: &Check, shape: Shape, is_paused: bool) -> Value {
         let (plan, first) = (self.plan, Linear::constant(64, 0));
         let step = |span: Span| plan.accesses[span.group].step().expect("a checked access has a constant step");
-        let [(low, high), (other_low, other_high)] = if check.by_distance {
+        let [(low, high), (other_low, other_high)] = if check.by_distance && !is_paused {
             // The later access must not be ahead of the earlier by less than a round. Level with it is fine.
             let (size, round) = (step(check.earlier).abs(), step(check.earlier).abs() * shape.iterations());
             let (behind, ahead) =
@@ -144,7 +153,8 @@ impl Skeleton<'_, '_> {
         } else {
             let last = plan.trips.clone().offset(-1);
             [check.earlier, check.later].map(|span| {
-                let (lowest, highest) = if step(span) < 0 { (&last, &first) } else { (&first, &last) };
+                let last = if is_paused && plan.accesses[span.group].pause.is_some() { &first } else { &last };
+                let (lowest, highest) = if step(span) < 0 { (last, &first) } else { (&first, last) };
                 (self.pointer(f, span, lowest, span.low), self.pointer(f, span, highest, span.high))
             })
         };

@@ -33,6 +33,8 @@ pub struct Evolution<'a> {
     /// The narrow recurrences that were taken not to wrap, with their signedness, and whether more may be.
     assumptions: Vec<(Recurrence, bool)>,
     may_assume: bool,
+    /// An invariant condition, and the outcome that selects are taken to see.
+    supposed: Option<(Value, bool)>,
     /// The most back edges that the loop can take, once that is asked for.
     max_back_edges: Option<Option<u64>>,
     depth: u32,
@@ -52,6 +54,7 @@ impl<'a> Evolution<'a> {
             tested: Vec::new(),
             assumptions: Vec::new(),
             may_assume: false,
+            supposed: None,
             max_back_edges: None,
             depth: 0,
             fuel: 0,
@@ -84,7 +87,9 @@ impl<'a> Evolution<'a> {
         if self.current.is_invariant(f, value) {
             return Some(self.of_invariant(f, value, bits, MAX_INVARIANT_DEPTH));
         }
-        if !matches!(f.op(value), Op::Phi | Op::Binary(_) | Op::Cast(_) | Op::Gep(_)) || self.depth == MAX_DEPTH {
+        let is_decided = |(condition, _)| f.op(value) == Op::Select && f.operand(value, 0) == condition;
+        let is_followed = matches!(f.op(value), Op::Phi | Op::Binary(_) | Op::Cast(_) | Op::Gep(_));
+        if !(is_followed || self.supposed.is_some_and(is_decided)) || self.depth == MAX_DEPTH {
             return None;
         }
         if let Some(known) = self.known.get(&value) {
@@ -93,6 +98,9 @@ impl<'a> Evolution<'a> {
         self.depth += 1;
         let found = match f.op(value) {
             Op::Phi => self.of_phi(f, value),
+            Op::Select if let Some((_, truth)) = self.supposed => {
+                self.of(f, f.operand(value, if truth { 1 } else { 2 }))
+            }
             _ => self.of_operation(f, value, bits, &mut |this, operand| this.of(f, operand)),
         };
         self.depth -= 1;
@@ -116,6 +124,16 @@ impl<'a> Evolution<'a> {
             }
             found
         })
+    }
+
+    /// As `of`, where an invariant condition has the given outcome. Other answers do not depend on that.
+    pub fn of_supposing(&mut self, f: &Function, value: Value, supposed: (Value, bool)) -> Option<Recurrence> {
+        self.max_back_edges(f);
+        let known = std::mem::take(&mut self.known);
+        self.supposed = Some(supposed);
+        let found = self.of(f, value);
+        (self.known, self.supposed) = (known, None);
+        found
     }
 
     pub fn assumptions(&self) -> &[(Recurrence, bool)] {
