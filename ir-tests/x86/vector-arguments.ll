@@ -21,3 +21,19 @@ define [3 x double] @three_in_c() {
 define fastcc [3 x double] @three_in_fastcc() {
   ret [3 x double] zeroinitializer
 }
+
+; So does an odd mask, though it would fill one.
+; CHECK-LABEL: after_odd_mask
+; CHECK: rcx
+define i64 @after_odd_mask(<3 x i1> %mask, i64 %after) {
+  ret i64 %after
+}
+
+; As with a wide integer, the first two pointers stay together: both go to the stack, and the last register is unused.
+; CHECK-LABEL: first_pointer
+; CHECK-NOT: r9
+; CHECK: ret
+define ptr @first_pointer([5 x i64] %registers, <5 x ptr> %pointers) {
+  %first = extractelement <5 x ptr> %pointers, i32 0
+  ret ptr %first
+}

@@ -144,8 +144,12 @@ pub fn vector_argument(ty: Type) -> (AbiPart, usize) {
     let by_lane = |ty: Type| (AbiPart::of(ty), lanes as usize);
     match (lanes, bits) {
         (_, 65..) | (1 | 17.., 1) => by_lane(scalar),
-        (1, _) if !scalar.is_float() => by_lane([Type::HALF, Type::FLOAT, Type::DOUBLE][bits as usize / 32]),
-        (1, _) => by_lane(scalar),
+        (1, 16) if scalar.is_float() => by_lane(scalar),
+        // The lane is the first of a vector of 8 bytes, which shows where an array packs them on the stack.
+        (1, _) => {
+            let lane = [Type::HALF, Type::FLOAT, Type::DOUBLE][bits as usize / 32];
+            (AbiPart { in_memory: Type::DOUBLE, ..AbiPart::of(lane) }, 1)
+        }
         _ if bits != 1 && (matches!(room * bits, 64 | 128) || scalar.is_float() && room * bits < 64) => {
             in_registers(bits)
         }

@@ -141,6 +141,10 @@ impl Legality for X86Legality {
         }
     }
 
+    fn argument_mask_lanes(&self) -> u32 {
+        if self.features.has(Avx512bw) { 64 } else { self.argument_vector_bytes().min(32) }
+    }
+
     fn selects(&self, f: &Function, cx: &Context, inst: Value) -> bool {
         let ty = f.ty(inst);
         match f.op(inst) {

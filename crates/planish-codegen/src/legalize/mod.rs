@@ -43,6 +43,11 @@ pub trait Legality {
     /// The widest vector that calls pass in one register.
     fn argument_vector_bytes(&self) -> u32;
 
+    /// The longest vector of `i1` that calls pass in vector registers.
+    fn argument_mask_lanes(&self) -> u32 {
+        self.argument_vector_bytes()
+    }
+
     /// Asked of intrinsics, atomic updates, conversions of `half`, and operations on vectors of any length. The
     /// integers involved have legal widths, but for atomics.
     fn selects(&self, f: &Function, cx: &Context, inst: Value) -> bool;
@@ -58,7 +63,7 @@ pub trait Legality {
     /// The parts in which calls pass a vector, and how many. A part is a register with some or all of the lanes, which
     /// may be widened, or it is a scalar with one lane.
     fn vector_argument(&self, ty: Type) -> (AbiPart, usize) {
-        parts::widened_or_by_lane(ty, self.argument_vector_bytes())
+        parts::widened_or_by_lane(ty, self.argument_vector_bytes(), self.argument_mask_lanes())
     }
 
     /// Whether unsigned `i32` and `i64` convert to and from `float` and `double` as signed ones do.

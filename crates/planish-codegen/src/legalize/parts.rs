@@ -83,8 +83,12 @@ pub(super) fn abi_leaf_parts(ty: Type, target: &dyn Legality) -> (AbiPart, usize
     (AbiPart::of(part), count)
 }
 
-/// A vector of an odd length goes lane by lane, unless the next power of two fills exactly one register.
-pub(super) fn widened_or_by_lane(ty: Type, widest: u32) -> (AbiPart, usize) {
+/// A vector of an odd length goes lane by lane, unless the next power of two fills exactly one register. A mask is
+/// never widened so.
+pub(super) fn widened_or_by_lane(ty: Type, widest: u32, longest_mask: u32) -> (AbiPart, usize) {
+    if ty.scalar() == Type::I1 && (!ty.lanes().is_power_of_two() || ty.lanes() > longest_mask) {
+        return (AbiPart::of(Type::I1), ty.lanes() as usize);
+    }
     let ((mut part, mut count), fills_register) = (leaf_parts(ty, widest), is_short_half_vector(ty));
     let is_odd = part.is_vector() && !fills_register && !ty.lanes().is_power_of_two();
     if is_odd && part.lanes() != ty.lanes().next_power_of_two() {
@@ -170,7 +174,7 @@ pub fn abi_parts(cx: &Context, ty: Type, target: &dyn Legality) -> SmallVec<[Abi
     let (mut first_leaf, mut is_homogeneous) = (None, cx.as_array(ty).is_some());
     for_each_leaf(cx, ty, 0, &mut |leaf, _| {
         let (part, count) = abi_leaf_parts(leaf, target);
-        let is_wide = part.ty == Type::I64 && count > 1;
+        let is_wide = (part.ty == Type::I64 || part.ty.is_ptr()) && count > 1;
         parts.extend((0..count).map(|index| AbiPart { starts_wide_int: is_wide && index == 0, ..part }));
         is_homogeneous &= *first_leaf.get_or_insert(leaf) == leaf;
     });

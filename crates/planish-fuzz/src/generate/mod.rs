@@ -101,8 +101,8 @@ fn palette(rng: &mut Rng, arch: Arch, family: Family, daring: bool) -> Palette {
         match rng.u32(..6) {
             _ if !vectors || scalar.scalar_bits() > 64 => scalar,
             0..=2 if is_usual => scalar.with_lanes(([128, 256][rng.usize(..2)] / scalar.scalar_bits()).min(32)),
-            // LLVM passes short and odd vectors by rules of its own, which planish follows only for AArch64.
-            3 if family != Family::Signatures || (arch == Arch::AArch64 && is_usual) => {
+            // LLVM passes lanes of an odd width by rules of its own, which planish does not follow.
+            3 if family != Family::Signatures || is_usual || scalar == Type::I1 => {
                 scalar.with_lanes([1, 2, 2, 3, 4, 5, 8, 16][rng.usize(..8)])
             }
             _ => scalar,
