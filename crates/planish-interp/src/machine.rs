@@ -23,7 +23,7 @@ pub struct Machine<'m> {
     /// How many more instructions may run.
     pub fuel: u64,
     /// Makes poison of `undef`, of unwritten memory and of frozen poison, so that a result which is not poison is the
-    /// only one allowed.
+    /// only one allowed. Also refuses to choose a reference by poison.
     pub strict: bool,
     depth: u32,
 }

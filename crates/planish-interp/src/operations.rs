@@ -2,7 +2,7 @@
 
 use crate::machine::Machine;
 use crate::memory::{ARBITRARY, decode, encode, start_of};
-use crate::value::{MAX_BITS, Run, Val, mask, signed, unsupported};
+use crate::value::{MAX_BITS, Run, Val, mask, signed, undefined, unsupported};
 use crate::{floats, integers};
 use ethnum::U256;
 use planish_ir::{CastOp, Compound, ConstKind, Constant, Flags, IndexList, Op, Type, TypeKind};
@@ -78,7 +78,16 @@ impl Machine<'_> {
             operands[operand].0.bits().filter(|&lane| lane < U256::from(source.lanes())).map(U256::as_usize)
         };
         let poison = || self.filled(ty, &|_| Val::Poison);
+        let chooses_by_poison = || match op {
+            Op::Select => !source.is_vector() && first.bits().is_none(),
+            Op::ExtractElement => lane_index(1).is_none(),
+            _ => false,
+        };
         Ok(match op {
+            // The collector reads a live reference even if the program never does.
+            _ if self.strict && cx.holds_gc_pointer(ty) && chooses_by_poison() => {
+                return undefined("a reference chosen by poison");
+            }
             Op::Freeze if self.strict => first.clone(),
             Op::Freeze => self.frozen(first, ty),
             Op::Cast(CastOp::BitCast) => decode(cx, ty, &encode(cx, source, first)),

@@ -14,9 +14,15 @@ define ptr @new() {
 }";
 
 fn run(body: &str) -> Result<Val, Stop> {
+    run_as(body, false)
+}
+
+fn run_as(body: &str, strict: bool) -> Result<Val, Stop> {
     let text = format!("{DECLARATIONS}\ndefine i64 @test() {{\n{body}\n}}");
     let (module, _) = read_module(&text, ReadOptions::CODE_ONLY).unwrap();
-    Machine::new(&module)?.call(module.cx.find_global("test").unwrap(), &[])
+    let mut machine = Machine::new(&module)?;
+    machine.strict = strict;
+    machine.call(module.cx.find_global("test").unwrap(), &[])
 }
 
 fn is_undefined(body: &str, reason: &str) -> bool {
@@ -36,6 +42,17 @@ fn undefined_behaviour_is_reported() {
     assert!(is_undefined("%a = sdiv i64 -9223372036854775808, -1 ret i64 %a", "division"));
     assert!(is_undefined("br i1 poison, label %a, label %a a: ret i64 0", "poison"));
     assert!(is_undefined("%p = alloca i32 %a = load i64, ptr %p, align 1 ret i64 %a", "outside any object"));
+}
+
+#[test]
+fn a_strict_run_refuses_a_reference_chosen_by_poison() {
+    let select = |ty: &str| format!("%a = select i1 poison, {ty} null, {ty} null ret i64 0");
+    let extract = "%a = extractelement <2 x ptr addrspace(10)> zeroinitializer, i32 poison ret i64 0";
+    for body in [&select("ptr addrspace(10)"), extract] {
+        assert!(matches!(run_as(body, true), Err(Stop::Undefined(what)) if what.contains("chosen by poison")));
+        assert_eq!(run(body), Ok(Val::of(0u8)));
+    }
+    assert_eq!(run_as(&select("ptr"), true), Ok(Val::of(0u8)));
 }
 
 #[test]
