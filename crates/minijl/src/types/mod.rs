@@ -102,10 +102,10 @@ macro_rules! built_in {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "these number the constants")]
         enum Index { $($constant),* }
 
-        #[allow(dead_code, reason = "the compiler itself needs only some")]
         impl Type { $(pub const $constant: Self = Self(Index::$constant as u32);)* }
 
-        const BUILT_IN: &[(&str, Nature, usize, Type)] = &[$(($name, $nature, $arity, Type::$parent)),*];
+        const BUILT_IN: &[(Type, &str, Nature, usize, Type)] =
+            &[$((Type::$constant, $name, $nature, $arity, Type::$parent)),*];
     };
 }
 
@@ -155,7 +155,7 @@ impl Type {
 impl Types {
     pub fn new() -> Self {
         let mut types = Self::default();
-        for &(name, nature, arity, parent) in BUILT_IN {
+        for &(_, name, nature, arity, parent) in BUILT_IN {
             types.declare(Declaration { bounds: vec![Type::ANY; arity], ..Declaration::new(name, nature, parent) });
         }
         types.intern(Form::Erased);
@@ -164,7 +164,7 @@ impl Types {
     }
 
     pub fn built_in_names() -> impl Iterator<Item = (&'static str, Type)> {
-        (0..).zip(BUILT_IN).map(|(index, row)| (row.0, Type(index)))
+        BUILT_IN.iter().map(|&(ty, name, ..)| (name, ty))
     }
 
     /// Gives the type without parameters.
