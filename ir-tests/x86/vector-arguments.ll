@@ -22,10 +22,17 @@ define fastcc [3 x double] @three_in_fastcc() {
   ret [3 x double] zeroinitializer
 }
 
-; So does an odd mask, though it would fill one.
+; An odd mask comes lane by lane, though it would fill a register.
 ; CHECK-LABEL: after_odd_mask
 ; CHECK: rcx
 define i64 @after_odd_mask(<3 x i1> %mask, i64 %after) {
+  ret i64 %after
+}
+
+; So does a mask that is too long for one register.
+; CHECK-LABEL: after_long_mask
+; CHECK: [arguments + 208]
+define i64 @after_long_mask(<32 x i1> %mask, i64 %after) {
   ret i64 %after
 }
 
